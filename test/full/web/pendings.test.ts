@@ -46,7 +46,7 @@ const press = (within, name) => within.getByRole("button", { name, exact: true }
 
 test("on a phone, an approver settles each kind of pending, and sees exactly what is sent", async () => {
   const { rig, server, start, ended, told } = await serveShop();
-  const page = await openPage(server, "/pendings", { token: await server.tokenFor("approver"), viewport: PHONE });
+  const page = await openPage(server, "/inbox", { token: await server.tokenFor("approver"), viewport: PHONE });
   await page.getByRole("heading", { name: "Nothing waits for you" }).waitFor();
   await expectSound(page, "inbox-empty");
 
@@ -59,7 +59,7 @@ test("on a phone, an approver settles each kind of pending, and sees exactly wha
   for (const words of ["desk → billing", "approval when args.amount > 50 in agents/billing.yaml", "Expires in 2 hours"])
     expect(shown).toContain(words);
   expect(shown).not.toMatch(/\u202e|\u200b|\u{e0041}/u);
-  expect(await approval.locator("pre mark").allInnerTexts()).toEqual(["U+202E", "U+200B", "U+E0041"]);
+  expect(await approval.locator("dl mark").allInnerTexts()).toEqual(["U+202E", "U+200B", "U+E0041"]);
   expect(await question.innerText()).toContain(MARKUP);
   expect(await page.locator("main :is(img, script)").count()).toBe(0);
   expect(await approval.getByRole("link", { name: "Open the run" }).getAttribute("href")).toBe(
@@ -103,16 +103,17 @@ test("on a phone, an approver settles each kind of pending, and sees exactly wha
 test("a viewer cannot decide, a denial by keyboard gives its reason, and whoever is too late is told", async () => {
   const { rig, server, start, ended, told } = await serveShop();
   const run = await start("billing");
-  const viewer = await openPage(server, "/pendings", { token: await server.tokenFor("viewer") });
+  const viewer = await openPage(server, "/inbox", { token: await server.tokenFor("viewer") });
   await viewer.getByText("Only an approver or an admin can decide this.").waitFor();
-  expect(await viewer.getByRole("article").getByRole("button").count()).toBe(0);
+  expect(await viewer.getByRole("article").locator(".decision button").count()).toBe(0);
 
-  const late = await openPage(server, "/pendings");
+  const late = await openPage(server, "/inbox");
   await late.getByRole("article").waitFor();
-  await late.route("**/pendings?limit=50", (route) => route.fulfill({ json: { pending: run.pending, next: null } }));
+  const { body: listed } = await server.api("GET", "/pendings");
+  await late.route("**/pendings?limit=50", (route) => route.fulfill({ json: listed }));
 
-  const page = await openPage(server, "/pendings");
-  await page.getByRole("link", { name: "Open the run" }).focus();
+  const page = await openPage(server, "/inbox", { token: await server.tokenFor("approver") });
+  await page.getByText("The exact request").focus();
   await page.keyboard.press("Tab");
   await page.keyboard.type("Too much");
   await page.keyboard.press("Tab");
@@ -122,9 +123,9 @@ test("a viewer cannot decide, a denial by keyboard gives its reason, and whoever
   await ended(run);
   expect(told()).toContain("Their reason: Too much");
 
-  await viewer.getByText("Denied by the server's admin: Too much").waitFor();
+  await viewer.getByText("Denied by approver: Too much").waitFor();
   await press(late, "Approve");
-  await late.getByText("Your decision came too late. Denied by the server's admin: Too much").waitFor();
+  await late.getByText("Your decision came too late. Denied by approver: Too much").waitFor();
   expect(rig.tools.callsOf("refund")).toEqual([]);
 }, 60_000);
 
@@ -132,7 +133,7 @@ test("a card that is for others has no buttons and says whom it waits for, in th
   const rig = await setUpBilling();
   const server = await serveToPeople(rig);
   const run = await server.start(server.adminToken);
-  for (const path of ["/pendings", `/runs/${run.run_id}`]) {
+  for (const path of ["/inbox", `/runs/${run.run_id}`]) {
     const card = (await openPage(server, path)).getByRole("article", { name: /wants to call refund/ });
     await card.getByText(/Only finance may decide this.*It waits for maria or noor/).waitFor();
     expect(await card.getByRole("button").count()).toBe(0);

@@ -86,7 +86,7 @@ test.each(["chat", "run", "inbox"])(
 
     if (view === "inbox") return;
     await page.reload();
-    await page.getByRole("list", { name: "Earlier decisions" }).getByText("Approved by the server's admin.").waitFor();
+    await page.getByRole("list", { name: "Earlier decisions" }).getByText("Approved by you.").waitFor();
   },
 );
 

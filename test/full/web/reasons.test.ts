@@ -7,7 +7,7 @@ import { GATED } from "../../rig/tool-server.ts";
 import { decide, expectSound, openPage } from "./browser.ts";
 
 const button = (within, name) => within.getByRole("button", { name, exact: true });
-const reasonsOn = (card) => card.getByRole("list", { name: "Why you are asked" }).getByRole("listitem").allInnerTexts();
+const reasonsOn = (card) => card.getByRole("list", { name: "Warnings" }).getByRole("listitem").allInnerTexts();
 
 test.each([
   ["inbox", "It was done", "Succeeded"],
@@ -42,14 +42,16 @@ test.each([
     const [inChat, inInbox] = [chat, other].map((page) => page.locator(".pending").filter({ hasText: "go through?" }));
     for (const card of [inChat, inInbox]) {
       await expect
-        .poll(() => card.getByRole("button").allInnerTexts(), { timeout: 20_000 })
+        .poll(() => card.locator(".choices button").allInnerTexts(), { timeout: 20_000 })
         .toEqual(["It was done", "It failed"]);
-      expect(await reasonsOn(card)).toEqual([expect.stringMatching(/^Why it is unknown: .*may have had its effect/)]);
+      expect(await reasonsOn(card)).toEqual([
+        expect.stringMatching(/^It may have gone through\s.*may have had its effect/),
+      ]);
     }
 
     const [here, there] = place === "chat" ? [inChat, inInbox] : [inInbox, inChat];
     await decide(here, choice);
-    await there.getByText(/Settled as \w+ by the server's admin/).waitFor();
+    await there.getByText(/Settled as \w+ by you/).waitFor();
     await chat.getByText("Outcome unknown").waitFor({ state: "detached" });
     await chat.getByRole("status").getByText("Canceled").waitFor();
     await other.goto(`${server.url}/runs/${run.run_id}/details`);
@@ -81,13 +83,11 @@ test("a card gives each reason why a person is asked, as text", async () => {
   const page = await openPage(server, "/pendings");
   const cards = page.locator(".pending");
   await cards.nth(1).waitFor();
-  expect(await reasonsOn(cards.first())).toEqual([expect.stringMatching(/^Rule: .*"<b>".*the total is 60/)]);
-  expect(await reasonsOn(cards.nth(1))).toEqual([expect.stringMatching(/^Outside text: .*look/)]);
+  expect(await reasonsOn(cards.first())).toEqual([]);
+  expect(await cards.first().innerText()).toMatch(/Why it asks: .*"<b>".*the total is 60/);
+  expect(await reasonsOn(cards.nth(1))).toEqual([expect.stringMatching(/^Outside text may have steered this\s.*look/)]);
   await decide(cards.first(), "Deny");
   await cards.nth(2).waitFor();
-  expect(await reasonsOn(cards.nth(2))).toEqual([
-    expect.stringMatching(/^Rule: /),
-    expect.stringMatching(/^Denied before: /),
-  ]);
+  expect(await reasonsOn(cards.nth(2))).toEqual([expect.stringMatching(/^This was refused before/)]);
   await expectSound(page, "inbox-reasons");
 });

@@ -80,7 +80,8 @@ test("a stopped run shows partial work and goes on with a raised limit, and a ca
   const server = await startServer(rig);
   const { run_id } = await start(server, { name: "clerk", input: "Look twice.", limits: { max_turns: 2 } });
   const viewer = await openPage(server, `/runs/${run_id}`, { token: await server.tokenFor("viewer") });
-  expect(await viewer.getByRole("button", { name: "Raise the limit" }).isDisabled()).toBe(true);
+  await shows(viewer, "It must be at least 3");
+  expect(await viewer.getByRole("button", { name: "Raise the limit" }).count()).toBe(0);
   const page = await openPage(server, `/runs/${run_id}`);
   await standsAt(page, "Stopped");
   await shows(region(page, "Request and answer"), "Partial");

@@ -1,9 +1,10 @@
-import { type ReactNode, useRef, useState } from "react";
+import { Fragment, type ReactNode, useRef, useState } from "react";
 import type { Decision, PendingKind } from "../../../src/journal/events.ts";
 import type { Body } from "../api.ts";
 import { Button } from "../ui/buttons.tsx";
 import { TextArea } from "../ui/fields.tsx";
 import { toast } from "../ui/toast.tsx";
+import { useHandOverFocus } from "./use-card.ts";
 import { useSteady } from "./use-steady.ts";
 
 type Verdict = Exclude<Decision["verdict"], "expired" | "void" | "signed_in">;
@@ -11,7 +12,6 @@ type Verdict = Exclude<Decision["verdict"], "expired" | "void" | "signed_in">;
 export interface Choice {
   verb: "approve" | "deny" | "answer" | "resolve";
   body: Body<`POST /pendings/{id}/${Choice["verb"]}`>;
-  decision: Decision;
 }
 
 interface Offer {
@@ -24,7 +24,7 @@ interface Offer {
 const FORMS: Record<PendingKind, { label: string; placeholder: string; hint?: string; offers: Offer[] }> = {
   approval: {
     label: "Reason, if you deny it",
-    placeholder: "Reason, if you deny it. The model is told.",
+    placeholder: "Reason, if you deny it",
     offers: [
       { label: "Deny", verdict: "denied", className: "danger" },
       { label: "Approve", verdict: "approved", className: "primary" },
@@ -63,11 +63,10 @@ const AFTER_THE_END = {
 };
 
 function buildChoice(verdict: Verdict, text: string | undefined): Choice {
-  const decision = { verdict, text };
-  if (verdict === "approved") return { verb: "approve", body: {}, decision: { verdict } };
-  if (verdict === "denied") return { verb: "deny", body: { reason: text }, decision };
-  if (verdict === "answered") return { verb: "answer", body: { text: text ?? "" }, decision };
-  return { verb: "resolve", body: { outcome: verdict, note: text }, decision };
+  if (verdict === "approved") return { verb: "approve", body: {} };
+  if (verdict === "denied") return { verb: "deny", body: { reason: text } };
+  if (verdict === "answered") return { verb: "answer", body: { text: text ?? "" } };
+  return { verb: "resolve", body: { outcome: verdict, note: text } };
 }
 
 interface ChoicesProps {
@@ -75,17 +74,21 @@ interface ChoicesProps {
   hasRunEnded: boolean;
   isBusy: boolean;
   onChoose(choice: Choice): void;
+  /** A button that goes before the last. */
+  change?: ReactNode;
   /** A further button. */
   children?: ReactNode;
 }
 
 /** A press counts only once the card has stood still for a moment, since an earlier one was meant for something else. */
-export function Choices({ kind, hasRunEnded, isBusy, onChoose, children }: ChoicesProps): ReactNode {
+export function Choices({ kind, hasRunEnded, isBusy, onChoose, change, children }: ChoicesProps): ReactNode {
   const [text, setText] = useState<string>();
   const form = useRef<HTMLDivElement>(null);
   const { isSteady, check } = useSteady(form, hasRunEnded);
+  useHandOverFocus(form);
   const { offers, ...box } = hasRunEnded && kind === "outcome_unknown" ? AFTER_THE_END : FORMS[kind];
   const choose = (verdict: Verdict): void => {
+    if (isBusy) return;
     if (check()) onChoose(buildChoice(verdict, text));
     else toast("Nothing was decided: this card has just appeared or moved. Read it, then choose.");
   };
@@ -93,15 +96,17 @@ export function Choices({ kind, hasRunEnded, isBusy, onChoose, children }: Choic
     <div className="stack undecided" ref={form}>
       <TextArea {...box} isBare value={text} onChange={setText} />
       <div className="row choices">
-        {offers.map(({ label, verdict, className }) => (
-          <Button
-            key={verdict}
-            label={label}
-            className={className}
-            disabled={isBusy || (verdict === "answered" && !text?.trim())}
-            aria-disabled={!isSteady}
-            onClick={() => choose(verdict)}
-          />
+        {offers.map(({ label, verdict, className }, at) => (
+          <Fragment key={verdict}>
+            {at === offers.length - 1 && change}
+            <Button
+              label={label}
+              className={className}
+              disabled={verdict === "answered" && !text?.trim()}
+              aria-disabled={isBusy || !isSteady}
+              onClick={() => choose(verdict)}
+            />
+          </Fragment>
         ))}
         {children}
       </div>

@@ -1,20 +1,27 @@
-import { SignInButton } from "../sign-ins/sign-in-button.tsx";
-import type { Pending } from "./use-waiting.ts";
 import "./pending-card.css";
-import { useMutation, useQuery } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { CircleHelp, KeyRound, Lock, TriangleAlert } from "lucide-react";
-import { type ReactNode, useEffect, useId, useLayoutEffect, useRef } from "react";
+import { type ReactNode, useEffect, useId, useRef, useState } from "react";
 import { Link } from "wouter";
-import { type Decision, hasEnded, type RunStatus } from "../../../src/journal/events.ts";
-import { api, apiQuery, hasStatus, path, refresh } from "../api.ts";
+import { hasEnded, type RunStatus } from "../../../src/journal/events.ts";
+import { apiQuery, path } from "../api.ts";
+import { RunProgress } from "../obstacles/run-progress.tsx";
 import { useMe } from "../session.ts";
+import { SignInButton } from "../sign-ins/sign-in-button.tsx";
+import { Button } from "../ui/buttons.tsx";
 import { Badge, ErrorNote, Note } from "../ui/states.tsx";
-import { Causes } from "./causes.tsx";
+import { toast } from "../ui/toast.tsx";
+import { Action } from "./action.tsx";
+import { type Arguments, type Change, ChangeForm } from "./change-form.tsx";
 import { type Choice, Choices } from "./choices.tsx";
 import { Decided, describeDecision } from "./decided.tsx";
 import { Exact } from "./exact.tsx";
-import { Expiry } from "./expiry.tsx";
-import { Request } from "./request.tsx";
+import { Origin } from "./origin.tsx";
+import { Expiry, Waited } from "./times.tsx";
+import { focusNextCard, useOpenHeight } from "./use-card.ts";
+import { type Known, useDecision } from "./use-decision.ts";
+import type { Pending } from "./use-waiting.ts";
+import { listWarnings, Warnings } from "./warnings.tsx";
 
 const KINDS = {
   approval: { label: "Approval", tone: "accent", Icon: Lock },
@@ -23,16 +30,9 @@ const KINDS = {
   sign_in: { label: "Sign-in", tone: "warning", Icon: KeyRound },
 } as const;
 
-interface PendingCardProps {
-  pending: Pending;
-  hasRunLink?: boolean;
-  decision?: Decision;
-  /** Of its run. Without it, the server is asked when that matters. */
+interface PendingCardProps extends Known {
+  /** Given in a view of its run, which shows the request and what becomes of the run itself. */
   status?: RunStatus;
-  /** The server no longer lists it, and is asked for its decision. */
-  isGone?: boolean;
-  /** Called when it has stopped waiting, also if somebody else was first. */
-  onDecided?(): void;
 }
 
 export function describePending({ kind, member, tool, step, sign_in }: Pending): string {
@@ -42,121 +42,147 @@ export function describePending({ kind, member, tool, step, sign_in }: Pending):
   return step === undefined ? `${member} wants to call ${tool}` : `The step ${step} needs approval`;
 }
 
-/** A decision reaches the journal a moment after it is made, so this asks until it is there. */
-function useDecision(id: string, isWanted: boolean): Decision | undefined {
-  return useQuery({
-    queryKey: ["decision", id],
-    queryFn: () => api("GET /pendings/{id}", { id }),
-    enabled: isWanted,
-    staleTime: Number.POSITIVE_INFINITY,
-    refetchInterval: ({ state }) => !state.data?.decision && 2000,
-  }).data?.decision;
+function labelAction({ kind, step }: Pending, isChanged: boolean, isOver: boolean): string {
+  if (step !== undefined) return "What it is about";
+  if (kind === "outcome_unknown") return "What was sent";
+  if (isChanged) return isOver ? "What was approved" : "What will be sent, with your change";
+  return isOver ? "What it asked to send" : "What will be sent";
 }
 
-export function PendingCard(props: PendingCardProps): ReactNode {
-  const { pending, hasRunLink, decision: given, status, isGone, onDecided } = props;
-  const { id, kind, question, run_id, expires_at, sign_in } = pending;
-  const { label, tone, Icon } = KINDS[kind];
+/** Why it is asked, and of whom. */
+function Terms({ pending, hasRunLink }: { pending: Pending; hasRunLink: boolean }): ReactNode {
+  const { kind, rule, causes, deciders, path: members = [], run_id } = pending;
+  const gates =
+    causes?.flatMap(({ code, text }) => (code === "gate" ? text : [])) ??
+    (kind !== "outcome_unknown" && rule ? [rule] : []);
+  const who = deciders ? deciders.join(" or ") || "only the operator, at the command line" : "any approver or admin";
+  return (
+    <footer className="small muted terms">
+      {gates.map((text) => (
+        <p key={text}>
+          Why it asks: <Exact>{text}</Exact>
+        </p>
+      ))}
+      {kind !== "sign_in" && (pending.may_decide !== undefined || !pending.by) && <p>Who may decide: {who}</p>}
+      {members[1] && <p>{members.join(" → ")}</p>}
+      {hasRunLink && <Link href={path`/runs/${run_id}`}>Open the run</Link>}
+    </footer>
+  );
+}
+
+function NotYours({ pending: { why_not, deciders } }: { pending: Pending }): ReactNode {
   const { mayDecide, role } = useMe();
+  if (!mayDecide)
+    return <Note tone="neutral">You are signed in as a {role}. Only an approver or an admin can decide this.</Note>;
+  return (
+    <Note tone="neutral">
+      You cannot decide this. {why_not} {deciders?.[0] && `It waits for ${deciders.join(" or ")}.`}
+    </Note>
+  );
+}
+
+export function PendingCard({ status, ...props }: PendingCardProps): ReactNode {
+  const { pending } = props;
+  const { decision, isOver, isLate, isSuccess, isBusy, error, choose } = useDecision(props);
+  const { kind, question, run_id, expires_at, opened_at, origin, sign_in, may_decide, step } = pending;
+  const { label, tone, Icon } = KINDS[kind];
+  const me = useMe();
   const titleId = useId();
-  const deciding = useMutation({
-    mutationFn: ({ verb, body }: Choice) => api(`POST /pendings/{id}/${verb}`, { id, body }),
-    onSettled(_run, error) {
-      if (error && !hasStatus(error, 409)) return;
-      refresh("/pendings", "/runs");
-      onDecided?.();
-    },
-  });
-  const { error, isSuccess, isPending, variables } = deciding;
-  const isLate = hasStatus(error, 409);
-  const fetched = useDecision(id, !given && !isSuccess && !isPending && (isGone || isLate));
-  const decision = isSuccess ? { ...variables.decision, by: "you" } : (given ?? fetched);
-  const isOver = isSuccess || isLate || (!isPending && (isGone || decision !== undefined));
+  const card = useRef<HTMLElement>(null);
+  const { minHeight, isTall } = useOpenHeight(card, isOver);
+  const [draft, setDraft] = useState<Arguments>();
+  const [change, setChange] = useState<Change>();
+  const isEditing = draft !== undefined && !change && !isOver;
 
   const needsStatus = !status && !isOver && kind === "outcome_unknown";
   const fetchedStatus = useQuery({ ...apiQuery("GET /runs/{id}", { id: run_id }), enabled: needsStatus }).data?.status;
 
-  // A run's own events do not say whether this reader may decide.
-  const needsEligibility = pending.may_decide === undefined && pending.by !== undefined && !isOver;
-  const asked = useQuery({ ...apiQuery("GET /pendings/{id}", { id }), enabled: needsEligibility });
-  const { may_decide = !asked.isLoading, why_not, deciders } = asked.data ?? pending;
-
-  // It keeps its height once it is decided, so that no card below it moves.
-  const card = useRef<HTMLElement>(null);
-  const openHeight = useRef<number>(undefined);
-  useLayoutEffect(() => {
-    if (isOver) return;
-    const element = card.current as HTMLElement;
-    const sizes = new ResizeObserver(() => {
-      openHeight.current = element.getBoundingClientRect().height;
-    });
-    sizes.observe(element);
-    return () => sizes.disconnect();
-  }, [isOver]);
-
-  // The button that was pressed is gone, so the keyboard goes on from what took its place.
-  const outcome = useRef<HTMLDivElement>(null);
+  // A finger stays where it is, so only the keyboard is taken on to the next card.
+  const isByKeyboard = useRef(false);
+  const onChoose = (choice: Choice): void => {
+    isByKeyboard.current = document.activeElement?.matches(":focus-visible") ?? false;
+    choose(choice.verb === "approve" ? { ...choice, body: { arguments: change?.changes } } : choice);
+  };
+  const said = isSuccess && decision ? describeDecision(kind, decision, me.name) : undefined;
   useEffect(() => {
-    if (isSuccess || error) outcome.current?.focus({ preventScroll: true });
-  }, [isSuccess, error]);
+    if (said && isByKeyboard.current && focusNextCard(card.current as HTMLElement)) toast(said);
+  }, [said]);
 
+  const endEditing = (checked?: Change): void => {
+    setChange(checked);
+    if (!checked) setDraft(undefined);
+    // What will be sent is read from the top again.
+    card.current?.focus({ preventScroll: true });
+    card.current?.scrollIntoView({ block: "start" });
+  };
+  const edit = (): void => {
+    setDraft(draft ?? pending.arguments ?? {});
+    setChange(undefined);
+  };
+
+  const changed = isOver ? decision?.arguments && decision : change?.sending;
+  const warnings = listWarnings(pending, changed ?? pending);
+  const hasAction = (kind !== "question" && !sign_in) || step !== undefined;
   return (
-    <article
-      className="card stack pending"
-      aria-labelledby={titleId}
-      ref={card}
-      style={{ minHeight: isOver ? openHeight.current : undefined }}
-    >
+    <article className="card stack pending" aria-labelledby={titleId} ref={card} tabIndex={-1} style={{ minHeight }}>
       <header className="stack tight">
-        <div className="row">
+        <div className="row small muted">
           <Badge tone={tone}>
             <Icon /> {label}
           </Badge>
+          {!status && <strong>{origin?.team}</strong>}
+          {opened_at && !isOver && <Waited since={opened_at} />}
           {expires_at && !isOver && <Expiry at={expires_at} />}
-          {hasRunLink && <Link href={path`/runs/${run_id}`}>Open the run</Link>}
         </div>
         <h2 id={titleId}>
           <Exact>{describePending(pending)}</Exact>
         </h2>
-        {pending.path?.[1] && <p className="small muted">{pending.path.join(" → ")}</p>}
       </header>
+      <Warnings warnings={warnings} />
+      {!status && <Origin pending={pending} />}
       {question && <p className="question">{kind === "question" ? question : <Exact>{question}</Exact>}</p>}
-      <Causes pending={pending} />
-      {((kind !== "question" && !sign_in) || pending.step !== undefined) && <Request pending={pending} />}
-      <div className="stack tight decision" ref={outcome} tabIndex={-1}>
-        {isLate ? (
-          <Note tone="warning">
-            Your decision came too late.{" "}
-            {decision ? describeDecision(kind, decision) : error.message.split("\n")[0]?.replace(id, "This")}
-          </Note>
-        ) : isOver ? (
-          decision ? (
-            <Decided kind={kind} decision={decision} />
-          ) : (
-            <Note tone="neutral">This no longer waits.</Note>
-          )
-        ) : mayDecide && !may_decide ? (
-          why_not && (
-            <Note tone="neutral">
-              You cannot decide this. {why_not} {deciders?.[0] && `It waits for ${deciders.join(" or ")}.`}
-            </Note>
-          )
-        ) : mayDecide ? (
+      {hasAction && !isEditing && (
+        <Action
+          label={labelAction(pending, Boolean(changed), isOver)}
+          sending={changed ?? pending}
+          before={changed && pending.arguments}
+        />
+      )}
+      <div className="stack tight decision" tabIndex={-1}>
+        {isOver ? (
+          <>
+            {decision ? (
+              <Decided kind={kind} decision={decision} isLate={isLate} />
+            ) : (
+              <Note tone="neutral">{isSuccess ? "Your decision is on record." : "This no longer waits."}</Note>
+            )}
+            {!status && <RunProgress id={run_id} />}
+          </>
+        ) : isEditing ? (
+          <ChangeForm pending={pending} draft={draft} onDraft={setDraft} onDone={endEditing} />
+        ) : !me.mayDecide || may_decide === false ? (
+          <NotYours pending={pending} />
+        ) : (
           <>
             <ErrorNote error={error} />
-            <Choices
-              kind={kind}
-              hasRunEnded={hasEnded(status ?? fetchedStatus ?? "waiting")}
-              isBusy={isPending}
-              onChoose={deciding.mutate}
-            >
-              {sign_in && <SignInButton {...sign_in} className="primary" />}
-            </Choices>
+            {isTall && warnings.length > 0 && (
+              <Note tone="warning">{warnings.map(({ headline }) => `${headline}.`).join(" ")}</Note>
+            )}
+            {(may_decide || pending.by === undefined) && (
+              <Choices
+                kind={kind}
+                hasRunEnded={hasEnded(status ?? fetchedStatus ?? "waiting")}
+                isBusy={isBusy}
+                onChoose={onChoose}
+                change={kind === "approval" && pending.input_schema && <Button label="Change" onClick={edit} />}
+              >
+                {sign_in && <SignInButton {...sign_in} className="primary" />}
+              </Choices>
+            )}
           </>
-        ) : (
-          <Note tone="neutral">You are signed in as a {role}. Only an approver or an admin can decide this.</Note>
         )}
       </div>
+      <Terms pending={pending} hasRunLink={!status} />
     </article>
   );
 }

@@ -1,4 +1,4 @@
-import { explainHowToSetKeys } from "../../../src/definitions/compile/slots.ts";
+import { describeKeys, KeyButtons } from "../obstacles/obstacle-notes.tsx";
 import { isError } from "../ui/problems.tsx";
 import "./runs.css";
 import { Compass, MessagesSquare, Plus } from "lucide-react";
@@ -6,7 +6,7 @@ import { type ReactNode, useState } from "react";
 import { Link, useLocation, useParams } from "wouter";
 import type { Examined } from "../../../src/authoring/drafts.ts";
 import type { DepartmentDefinition } from "../../../src/definitions/schemas/department.ts";
-import { path, useApi, useCatalog } from "../api.ts";
+import { path, refresh, useApi, useCatalog } from "../api.ts";
 import { useMe } from "../session.ts";
 import { ButtonLink } from "../ui/buttons.tsx";
 import { Diagram } from "../ui/diagram.tsx";
@@ -32,7 +32,14 @@ function Obstacles({ team: { report, problems }, editor }: { team: Examined; edi
     );
   }
   const keys = report.missing_keys;
-  return keys.length > 0 && <Note tone="warning">{`It needs ${keys.join(", ")}.\n${explainHowToSetKeys(keys)}`}</Note>;
+  return (
+    keys.length > 0 && (
+      <Note tone="warning">
+        It needs {describeKeys(keys)}.
+        <KeyButtons keys={keys} onSaved={() => refresh("/agents", "/departments", "/runs")} />
+      </Note>
+    )
+  );
 }
 
 function Chat({ team, editor, context }: { team: Examined; editor: string; context?: string }): ReactNode {

@@ -61,17 +61,30 @@ export function Files({ files = [] }: { files?: (Attachment | FileLink)[] }): Re
 }
 
 /**
+ * How far a box follows what grows in it. It never passes the start of an open card, nor the request just above one. A
+ * new request takes the reader past those of earlier ones.
+ */
+function findEnd(box: HTMLElement, hasFollowedUp: boolean): number {
+  const card = box.querySelector(`.turn${hasFollowedUp ? ":last-child" : ""} .pending:has(.undecided)`);
+  const start = card?.previousElementSibling?.matches(".pending") ? card : card?.closest(".turn");
+  return start ? box.scrollTop + start.getBoundingClientRect().top - box.getBoundingClientRect().top : box.scrollHeight;
+}
+
+/**
  * For a box that scrolls, with one child. It stays at its end as the child grows, until the reader scrolls up.
  * A change of `latest` takes it there again.
  */
 export function useStickToEnd(startsAtEnd: boolean, latest?: string): RefObject<HTMLDivElement | null> {
   const ref = useRef<HTMLDivElement>(null);
   const isStuck = useRef(startsAtEnd);
+  const followed = useRef(new Set<string>());
   useLayoutEffect(() => {
     const box = ref.current as HTMLDivElement;
     let top = 0;
     const growth = new ResizeObserver(() => {
-      if (isStuck.current && !box.querySelector(CARD_IN_USE)) box.scrollTo({ top: box.scrollHeight });
+      if (!isStuck.current || box.querySelector(CARD_IN_USE)) return;
+      box.scrollTo({ top: findEnd(box, followed.current.size > 1) });
+      top = box.scrollTop;
     });
     const onScroll = (): void => {
       const isNear = box.scrollHeight - box.scrollTop - box.clientHeight < NEAR_PX;
@@ -86,7 +99,9 @@ export function useStickToEnd(startsAtEnd: boolean, latest?: string): RefObject<
     };
   }, []);
   useLayoutEffect(() => {
-    if (latest) isStuck.current = true;
+    if (!latest) return;
+    isStuck.current = true;
+    followed.current.add(latest);
   }, [latest]);
   return ref;
 }

@@ -1,23 +1,24 @@
 import { useMutation } from "@tanstack/react-query";
 import { Ban, GitFork, MessageSquarePlus, Play, RotateCw } from "lucide-react";
-import { type ReactNode, use, useState } from "react";
+import { type ReactNode, type RefObject, use, useEffect, useRef, useState } from "react";
 import type { TaskState } from "../../../src/journal/state.ts";
-import { api, type Body, refresh, useApi } from "../api.ts";
+import { type Answer, api, type Body, path, refresh } from "../api.ts";
+import { isSpent } from "../obstacles/limits.tsx";
+import { describeProgress } from "../obstacles/run-progress.tsx";
 import { useMe } from "../session.ts";
 import { Button, type ButtonProps } from "../ui/buttons.tsx";
 import { FormDialog, type FormDialogProps } from "../ui/dialog.tsx";
-import { Check, NumberField, TextArea } from "../ui/fields.tsx";
+import { TextArea } from "../ui/fields.tsx";
 import { toast } from "../ui/toast.tsx";
 import { HasMoved, type LiveRun } from "./feed.ts";
 import { ForkDialog } from "./fork-dialog.tsx";
+import { canRaise, ResumeDialog } from "./resume-dialog.tsx";
 
 type Verb = "cancel" | "cancel-task" | "note" | "resume" | "retry";
-type Command = Body<`POST /runs/{id}/${Verb}`>;
+type Order = Exclude<Verb, "resume" | "retry">;
+type Command = Body<`POST /runs/{id}/${Order}`>;
 
-/** These are shared with other runs, so one run cannot raise them. */
-const DAILY = ["max_daily_usd", "quota"];
-
-function useCommand(run: LiveRun, verb: Verb) {
+function useCommand(run: LiveRun, verb: Order) {
   return useMutation({
     mutationFn: (body: Command | undefined) => api(`POST /runs/{id}/${verb}`, { id: run.id, body }),
     onSuccess: () => {
@@ -29,16 +30,17 @@ function useCommand(run: LiveRun, verb: Verb) {
 
 interface CommandDialogProps extends Omit<FormDialogProps, "request" | "onSubmit"> {
   run: LiveRun;
-  verb: Verb;
-  body?: object;
-  done: string;
+  verb: Order;
+  body?: Command;
+  /** Without it, what is said is how the run then stands. */
+  done?: string;
 }
 
 /** Sends one command when it is confirmed. */
 function CommandDialog({ run, verb, body, done, ...dialog }: CommandDialogProps): ReactNode {
   const command = useCommand(run, verb);
-  const finish = (): void => {
-    toast(done);
+  const finish = (answer: Answer<"POST /runs/{id}/cancel">): void => {
+    toast(done ?? describeProgress(answer));
     dialog.onClose();
   };
   // The run may move on and take this dialog away first, which a callback of `mutate` would not outlive.
@@ -46,74 +48,59 @@ function CommandDialog({ run, verb, body, done, ...dialog }: CommandDialogProps)
   return <FormDialog {...dialog} back="Back" isDanger={verb.startsWith("cancel")} request={command} onSubmit={send} />;
 }
 
-function ResumeDialog({ run, verb, onClose }: { run: LiveRun; verb: "resume" | "retry"; onClose(): void }): ReactNode {
-  const { reason } = run.state.outcome ?? {};
-  const setting = verb === "resume" && !DAILY.includes(reason?.code ?? "") ? reason?.setting : undefined;
-  const limit = reason?.limit ?? 0;
-  const [value, setValue] = useState<number | undefined>(limit * 2 || 1);
-  const [repin, setRepin] = useState(false);
-  const hasChanged = useApi("GET /runs/{id}", { id: run.id }).data?.definition_changed;
-  const name = verb === "resume" ? "Resume" : "Retry";
-  return (
-    <CommandDialog
-      run={run}
-      verb={verb}
-      onClose={onClose}
-      body={{ limits: setting && { [setting]: value }, repin: repin || undefined }}
-      title={setting ? "Raise the limit and resume" : `${name} this run`}
-      confirm={name}
-      done="The run goes on."
-      isReady={!setting || (typeof value === "number" && value > limit)}
-    >
-      <p>Each task that fell short goes on from where it was. No reply or call that finished is made again.</p>
-      {setting && (
-        <NumberField label={setting} hint={`It must be above ${limit}.`} value={value} onChange={setValue} required />
-      )}
-      {hasChanged && <Check label="Use the team's files as they are now" checked={repin} onChange={setRepin} />}
-    </CommandDialog>
-  );
-}
-
 function AdminButton(button: ButtonProps): ReactNode {
   const { isAdmin } = useMe();
-  if (use(HasMoved)) return null;
-  return <Button {...button} disabled={!isAdmin} title={isAdmin ? undefined : "Only an admin may."} />;
+  return use(HasMoved) || !isAdmin ? null : <Button {...button} />;
+}
+
+/** A button goes away once it has had its effect. The focus then stays with what held it. */
+function useKeptFocus(isInUse: boolean, standing: unknown): RefObject<HTMLDivElement | null> {
+  const holder = useRef<HTMLDivElement>(null);
+  const wasUsed = useRef(false);
+  useEffect(() => {
+    wasUsed.current ||= isInUse;
+    if (wasUsed.current && document.activeElement === document.body) holder.current?.focus({ preventScroll: true });
+  }, [isInUse, standing]);
+  return holder;
 }
 
 /** What can be done with the run as it stands. */
-export function RunControls({ run, isInterrupted }: { run: LiveRun; isInterrupted?: boolean }): ReactNode {
+export function RunControls({ run }: { run: LiveRun }): ReactNode {
   const [asked, setAsked] = useState<Verb>();
   const { status, outcome, aside } = run.state;
+  const { limits = [], obstacles = [], interrupted } = run.obstacles ?? {};
+  const holder = useKeptFocus(asked !== undefined, `${status} ${interrupted}`);
   const onClose = (): void => setAsked(undefined);
-  const isRaisable = outcome?.reason?.setting && !DAILY.includes(outcome.reason.code);
+  const ask = (verb: Verb) => (): void => {
+    refresh(path`/runs/${run.id}/obstacles`);
+    setAsked(verb);
+  };
+  // No limit of Dept's stopped one that ran out of its model's window.
+  const isAtLimit = status === "stopped" && outcome?.reason?.setting !== undefined;
+  const fellShort = status === "failed" || status === "stopped" || (status === "completed" && outcome?.degraded);
+  const needsRaise = limits.some((stop) => canRaise(stop) && isSpent(stop));
+  const canResume = isAtLimit || (interrupted && obstacles.every(({ kind }) => kind !== "keys" && kind !== "program"));
   return (
-    <>
-      {(status === "stopped" || isInterrupted) && (
-        <AdminButton icon={Play} label={isRaisable ? "Raise the limit" : "Resume"} onClick={() => setAsked("resume")} />
+    <div className="row controls" ref={holder} tabIndex={-1}>
+      {canResume && (
+        <AdminButton icon={Play} label={needsRaise ? "Raise the limit" : "Resume"} onClick={ask("resume")} />
       )}
-      {(status === "failed" || (status === "completed" && outcome?.degraded)) && (
-        <AdminButton icon={RotateCw} label="Retry" onClick={() => setAsked("retry")} />
+      {fellShort && !isAtLimit && (
+        <AdminButton icon={RotateCw} label={needsRaise ? "Raise the limit" : "Retry"} onClick={ask("retry")} />
       )}
       {(!outcome || (aside && status === "failed")) && (
         <AdminButton icon={Ban} label="Cancel run" onClick={() => setAsked("cancel")} />
       )}
       {(asked === "resume" || asked === "retry") && <ResumeDialog run={run} onClose={onClose} verb={asked} />}
       {asked === "cancel" && (
-        <CommandDialog
-          run={run}
-          onClose={onClose}
-          verb="cancel"
-          title="Cancel this run?"
-          confirm="Cancel run"
-          done="The run has ended."
-        >
+        <CommandDialog run={run} onClose={onClose} verb="cancel" title="Cancel this run?" confirm="Cancel run">
           <p>
             Every task stops, for good. The work so far is kept, and what was already sent is not undone. If a write is
             still under way, you are asked what became of it.
           </p>
         </CommandDialog>
       )}
-    </>
+    </div>
   );
 }
 
@@ -127,8 +114,9 @@ export function TaskControls({ run, task }: { run: LiveRun; task: TaskState }): 
     setAsked({ verb, ...task.origin });
   };
   const common = { run, onClose: () => setAsked(undefined) };
+  const holder = useKeptFocus(asked !== undefined, task.outcome);
   return (
-    <>
+    <div className="row controls" ref={holder} tabIndex={-1}>
       {!task.outcome && (
         <>
           {!task.tool && <AdminButton icon={MessageSquarePlus} label="Send a note" onClick={ask("note")} />}
@@ -143,7 +131,7 @@ export function TaskControls({ run, task }: { run: LiveRun; task: TaskState }): 
         <CommandDialog
           {...common}
           verb="note"
-          body={{ task: asked.task, text }}
+          body={{ task: asked.task, text: text ?? "" }}
           title={`Send ${asked.member} a note`}
           confirm="Send"
           done="The note was sent."
@@ -166,9 +154,11 @@ export function TaskControls({ run, task }: { run: LiveRun; task: TaskState }): 
           confirm="Cancel task"
           done="The task is being canceled."
         >
-          <p>It stops, with the tasks below it. Its caller is told, and is given the work so far.</p>
+          <p>
+            It stops, with the tasks below it. The work so far is kept, and the member that gave it the task is told.
+          </p>
         </CommandDialog>
       )}
-    </>
+    </div>
   );
 }

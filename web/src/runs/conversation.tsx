@@ -4,6 +4,7 @@ import { createPortal } from "react-dom";
 import { Link } from "wouter";
 import type { RunSummary } from "../../../src/service/operations/runs.ts";
 import { apiQuery, path } from "../api.ts";
+import { ObstacleNotes } from "../obstacles/obstacle-notes.tsx";
 import { Button } from "../ui/buttons.tsx";
 import { ErrorNote, Loaded, Loading } from "../ui/states.tsx";
 import { Scroller } from "./content.tsx";
@@ -37,19 +38,19 @@ function Turn({ summary, beside, onLoaded }: TurnProps): ReactNode {
   useEffect(() => start && onLoaded?.(start), [start, onLoaded]);
   if (!isLoaded(run)) return run.error ? <ErrorNote error={run.error} /> : <Loading />;
   const { state } = run;
-  const interrupted = summary.interrupted && state.status === "working";
   return (
     <article className="turn stack">
       <TrialNote state={state} />
       <Request state={state} />
       <Response run={run} />
+      <ObstacleNotes found={run.obstacles} />
       <ErrorNote error={run.error} />
       <footer className="row small">
-        <RunBadges state={state} interrupted={interrupted} moved={summary.moved} />
+        <RunBadges run={run} />
         <span className="muted">{formatRunCost(state)}</span>
         <Link href={path`/runs/${run.id}`}>See the run</Link>
         <span className="grow" />
-        <RunControls run={run} isInterrupted={interrupted} />
+        <RunControls run={run} />
       </footer>
       {beside && createPortal(<Watched run={run} />, beside)}
     </article>

@@ -2,11 +2,21 @@ import { Fragment, type ReactNode } from "react";
 import { wasStubbed } from "../../../src/engine/stubbed.ts";
 import { type CallState, isWrite, type RunState } from "../../../src/journal/state.ts";
 import { formatCost, formatMoment, plural } from "../format.ts";
+import { Requester } from "../pendings/origin.tsx";
 import { Badge } from "../ui/states.tsx";
 import { Scroller } from "./content.tsx";
 import { STUBBED } from "./words.ts";
 
 const MOST_CALLS = 200;
+
+const WAYS = {
+  api: "the web UI or the API",
+  a2a: "A2A",
+  mcp: "MCP",
+  chat: "the chat API",
+  trigger: "a trigger",
+  app: "an app's chat",
+};
 
 type Fact = [name: string, value: ReactNode];
 
@@ -65,9 +75,9 @@ export function Details({ state, limits }: { state: RunState; limits: Record<str
     ["Run", start.run_id],
     ["Context", start.context_id],
     ["Started", formatMoment(startedAt)],
-    ["Caller", start.caller ?? "The operator"],
-    ["Came by", start.request?.via ?? "the command line or the library"],
-    ["Hops", hops],
+    ["From", <Requester key="from" caller={start.caller} startedBy={start.started_by} />],
+    ["Came by", start.request?.via ? WAYS[start.request.via] : "the command line or the library"],
+    ["Delegations", hops],
     ...Object.entries(start.vars).map(([name, value]): Fact => [`vars.${name}`, value]),
   ];
   const costs = [...spentBy].map(([alias, { usd, assumedUsd, calls, inputTokens, outputTokens }]): Fact => {

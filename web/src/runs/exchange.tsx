@@ -1,7 +1,10 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useMemo } from "react";
+import { formatPlainly } from "../../../src/base/flatten.ts";
 import { joinText, type Outcome } from "../../../src/journal/events.ts";
 import { listReplies, type RunState } from "../../../src/journal/state.ts";
 import { describeCause } from "../../../src/quality/diagnosis/finding.ts";
+import { isSpent, LimitLine } from "../obstacles/limits.tsx";
+import { Clamped } from "../ui/clamped.tsx";
 import { Markdown } from "../ui/markdown.tsx";
 import { Badge, Note } from "../ui/states.tsx";
 import { Answer, Files, Verbatim } from "./content.tsx";
@@ -13,17 +16,23 @@ import { untagged } from "./words.ts";
 const MOST_LISTED = 6;
 
 export function Request({ state: { start } }: { state: RunState }): ReactNode {
+  const text = useMemo(() => formatPlainly(start.input), [start.input]);
   return (
     <div className="request stack tight">
-      <Verbatim value={start.input} />
+      <Clamped lines={8} name="request">
+        <Verbatim value={text} />
+      </Clamped>
       <Files files={start.files} />
     </div>
   );
 }
 
-function Shortfall({ state, outcome }: { state: RunState; outcome: Outcome }): ReactNode {
+function Shortfall({ run: { state, obstacles }, outcome }: { run: LiveRun; outcome: Outcome }): ReactNode {
+  const spent = obstacles?.limits.filter(isSpent) ?? [];
+  const limits = spent.map((stop) => <LimitLine key={`${stop.setting} ${stop.caller}`} stop={stop} />);
   const { status, degraded, gaps, reason } = outcome;
   if (status !== "completed") {
+    const isExplained = spent.some(({ setting }) => setting === reason?.setting);
     const unknown = [...new Set(listUnknownWrites(state).map(({ tool }) => tool))].join(", ");
     return (
       <Note tone={unknown ? "warning" : LOOKS[status].tone}>
@@ -32,14 +41,20 @@ function Shortfall({ state, outcome }: { state: RunState; outcome: Outcome }): R
           {unknown && `, but the outcome of ${unknown} is unknown`}.
         </strong>{" "}
         {unknown && "It may have gone through. Look in the other system, then say above what became of it. "}
-        {reason && !(unknown && status === "canceled") && describeCause(reason)}
+        {reason && !(unknown && status === "canceled") && !isExplained && describeCause(reason)}
+        {status === "stopped" &&
+          ["max_daily_usd", "quota"].includes(reason?.code ?? "") &&
+          obstacles &&
+          spent.length === 0 &&
+          " There is room again now, so it can be resumed."}
+        {limits}
       </Note>
     );
   }
   if (!degraded) return null;
   // A run of format 1 does not list its gaps.
   const messages =
-    gaps?.map(({ message }) => message) ??
+    gaps?.map(describeCause) ??
     [...state.tasks.values()].flatMap(({ origin, outcome: own }) =>
       own && own.status !== "completed" ? [`${origin.member} ${own.status}`] : [],
     );
@@ -52,6 +67,7 @@ function Shortfall({ state, outcome }: { state: RunState; outcome: Outcome }): R
         ))}
         {messages.length > MOST_LISTED && <li>and {messages.length - MOST_LISTED} more</li>}
       </ul>
+      {limits}
     </Note>
   );
 }
@@ -70,16 +86,16 @@ function Progress({ run }: { run: LiveRun }): ReactNode {
           <li key={task.origin.task}>{`${task.origin.member}: ${describeActivity(run, task)}…`}</li>
         ))}
         {atWork.length > MOST_LISTED && <li>and {atWork.length - MOST_LISTED} more</li>}
-        {run.state.tasks.size === 0 && <li>Waits for its turn…</li>}
+        {run.state.tasks.size === 0 && <li>It has not begun yet.</li>}
       </ul>
     </>
   );
 }
 
-function Result({ state, outcome }: { state: RunState; outcome: Outcome }): ReactNode {
+function Result({ run, outcome }: { run: LiveRun; outcome: Outcome }): ReactNode {
   return (
     <>
-      <Shortfall state={state} outcome={outcome} />
+      <Shortfall run={run} outcome={outcome} />
       {outcome.status !== "completed" && outcome.output != null && (
         <p>
           <Badge tone="warning">Partial: the work so far, not an answer</Badge>
@@ -97,7 +113,7 @@ export function Response({ run }: { run: LiveRun }): ReactNode {
   return (
     <div className="response stack">
       <RunPendings run={run} />
-      {state.outcome ? <Result state={state} outcome={state.outcome} /> : <Progress run={run} />}
+      {state.outcome ? <Result run={run} outcome={state.outcome} /> : <Progress run={run} />}
     </div>
   );
 }

@@ -1,11 +1,12 @@
 import { keepPreviousData, type UseQueryResult, usePrefetchQuery, useQuery } from "@tanstack/react-query";
 import { createParser } from "eventsource-parser";
-import { createContext, useMemo, useSyncExternalStore } from "react";
+import { createContext, useEffect, useMemo, useSyncExternalStore } from "react";
 import type { Delta, RunEvent } from "../../../src/engine/events.ts";
 import { hasEnded, type JournalEvent } from "../../../src/journal/events.ts";
 import { apply, fold } from "../../../src/journal/fold.ts";
 import { findDecision, type RunState } from "../../../src/journal/state.ts";
-import { type Answer, ApiError, apiQuery, send } from "../api.ts";
+import { type Answer, ApiError, apiQuery, path, refresh, send } from "../api.ts";
+import { type RunObstacles, useObstacles } from "../obstacles/use-obstacles.ts";
 
 /** The page is drawn at most this often. */
 const DRAW_MS = 50;
@@ -35,8 +36,10 @@ export class Feed {
   readonly open = new Map<string, OpenReply>();
   /** Set once there is something to draw. */
   state?: RunState;
-  /** A refusal that asking again would not mend. */
+  /** A refusal that asking again would not mend, or why there is nothing to draw yet. */
   error?: Error;
+  /** Why it is not moving, which its journal cannot say. */
+  obstacles?: RunObstacles;
   version = 0;
   #folded?: RunState;
   #following?: AbortController;
@@ -74,6 +77,7 @@ export class Feed {
   readonly #publish = (): void => {
     clearTimeout(this.#timer);
     this.#timer = undefined;
+    if (!this.state && this.#folded) this.error = undefined;
     this.state = this.#folded ?? this.state;
     this.version += 1;
     this.#draw?.();
@@ -115,7 +119,6 @@ export class Feed {
   async #read(signal: AbortSignal): Promise<void> {
     const query = { after: this.#folded?.lastId ?? 0 };
     const { body } = await send("GET /runs/{id}/events", { id: this.id, query, signal });
-    this.error = undefined;
     const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
     const take = (event: RunEvent): void => {
       if (signal.aborted) return;
@@ -133,6 +136,8 @@ export class Feed {
       else if (this.#timer !== undefined) continue;
       this.#timer = window.setTimeout(this.#publish, this.state ? this.#pause() : QUIET_MS);
     }
+    if (!this.#folded && !signal.aborted)
+      throw new ApiError(0, "The run's history did not arrive.\nIt is asked for again.");
     if (this.#timer !== undefined) this.#publish();
   }
 
@@ -147,6 +152,10 @@ export class Feed {
         if (!(error instanceof ApiError) || [400, 403, 404].includes(error.status)) {
           this.error = error as Error;
           return this.#publish();
+        }
+        if (!this.state) {
+          this.error = error;
+          this.#publish();
         }
       }
       const { status = "working", outcome, pendings } = this.#folded ?? {};
@@ -168,6 +177,16 @@ export const isLoaded = (feed: Feed): feed is LiveRun => feed.state !== undefine
 export function useFeed(id: string): Feed {
   const feed = useMemo(() => new Feed(id), [id]);
   useSyncExternalStore(feed.subscribe, () => feed.version);
+  const { status, outcome, lastId } = feed.state ?? {};
+  const isFinal = status === "canceled" || (status === "completed" && !outcome?.degraded);
+  const isWanted = status !== undefined && !isFinal;
+  const found = useObstacles(id, status === "working" ? status : lastId, isWanted);
+  // An answer from before the run ended, or went on, no longer holds.
+  feed.obstacles = isWanted && found && hasEnded(found.status) === hasEnded(status) ? found : undefined;
+  // A new event shows that whatever held the run up has gone.
+  useEffect(() => {
+    if (feed.obstacles?.obstacles[0]) refresh(path`/runs/${id}/obstacles`);
+  }, [feed, id, lastId]);
   return feed;
 }
 

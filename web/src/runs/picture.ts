@@ -9,7 +9,16 @@ import { describeActivity, getStanding, getTaskStanding, LOOKS, type Standing } 
 /** A graph with more steps than this cannot be read, so its members are drawn in their place. */
 const MOST_STEPS = 40;
 /** A box with many tasks shows the first of these that any of them has. */
-const BY_CLAIM: Standing[] = ["waiting", "working", "failed", "stopped", "canceled", "degraded", "completed"];
+const BY_CLAIM: Standing[] = [
+  "interrupted",
+  "waiting",
+  "working",
+  "failed",
+  "stopped",
+  "canceled",
+  "degraded",
+  "completed",
+];
 
 const stepBox = (id: string): string => `step ${id}`;
 const memberBox = (alias: string): string => `member ${alias}`;
@@ -68,7 +77,7 @@ function byMembers({ members, entry, steps, routes }: Shape): Picture {
 
 function lit(run: LiveRun, box: Box, tasks: TaskState[]): Box {
   const latest = new Map(tasks.map((task) => [task.thread, task]));
-  const standings = new Set([...latest.values()].map((task) => getTaskStanding(run.state, task)));
+  const standings = new Set([...latest.values()].map((task) => getTaskStanding(run, task)));
   const step =
     tasks.length === 0 && [...run.state.steps.values()].findLast((one) => stepBox(stepOfKey(one.step)) === box.id);
   if (step && step.status === "skipped") return { ...box, badge: "Skipped" };
@@ -97,7 +106,9 @@ export function drawTeam(shape: Shape, run?: LiveRun): TeamPicture {
       ({ outcome, parent }) => !outcome && (parent ? findBoxId(shape, parent) === from : shape.entry === null),
     );
   const isLive = ({ from, to, isMutual }: Arrow): boolean =>
-    run.state.status === "working" && (feeds(from, to) || (isMutual === true && feeds(to, from)));
+    run.state.status === "working" &&
+    !run.obstacles?.interrupted &&
+    (feeds(from, to) || (isMutual === true && feeds(to, from)));
   return {
     boxes: boxes.map((box) => lit(run, box, tasks.get(box.id) ?? [])),
     arrows: arrows.map((arrow) => ({ ...arrow, isLive: isLive(arrow) })),

@@ -3,10 +3,12 @@ import type { JournalEvent } from "../../../src/journal/events.ts";
 import { assumedUsd } from "../../../src/journal/events.ts";
 import { readStatus } from "../../../src/journal/fold.ts";
 import type { RunState } from "../../../src/journal/state.ts";
+import { describeCause } from "../../../src/quality/diagnosis/finding.ts";
 import { plural } from "../format.ts";
 import type { Tone } from "../ui/states.tsx";
+import { describeMemoryCall } from "./memory-calls.ts";
 import { getStanding, LOOKS } from "./status.tsx";
-import { type Remark, remarkOn, STUBBED } from "./words.ts";
+import { type Remark, remarkOn, STUBBED, summariseArguments } from "./words.ts";
 
 export type Kind = Remark["kind"] | "model" | "tool";
 
@@ -32,10 +34,10 @@ type Change = Partial<Row> & { key: string };
 
 const DETAIL_LENGTH = 160;
 
-function begunBy(event: JournalEvent, { tasks }: RunState): Change[] {
+function begunBy(event: JournalEvent, { tasks, calls }: RunState): Change[] {
   switch (event.type) {
     case "task.started":
-      return [{ key: `task ${event.task}`, kind: "task", text: "Task" }];
+      return [{ key: `task ${event.task}`, kind: "task", text: event.tool ? `Tool step: ${event.tool}` : "Task" }];
     case "run.reopened":
     case "task.retried":
       return event.tasks.map(({ task }) => {
@@ -46,7 +48,8 @@ function begunBy(event: JournalEvent, { tasks }: RunState): Change[] {
         { key: `model ${event.message}`, kind: "model", text: event.model + (event.scripted ? " (scripted)" : "") },
       ];
     case "tool.started": {
-      const detail = JSON.stringify(event.arguments).slice(0, DETAIL_LENGTH);
+      const call = calls.get(event.call);
+      const detail = (call && describeMemoryCall(call)) ?? summariseArguments(event.arguments);
       return [{ key: `tool ${event.call}`, kind: "tool", text: event.tool, detail }];
     }
     default:
@@ -58,7 +61,7 @@ function endedBy(event: JournalEvent): Change | undefined {
   switch (event.type) {
     case "task.ended": {
       const { label, tone } = LOOKS[getStanding(event.outcome)];
-      const detail = [label, event.outcome.reason?.message].filter(Boolean).join(": ");
+      const detail = [label, event.outcome.reason && describeCause(event.outcome.reason)].filter(Boolean).join(": ");
       return { key: `task ${event.task}`, tone, detail };
     }
     case "model.replied":
@@ -90,6 +93,12 @@ function isStubbed({ events: [first] }: Row, state: RunState): boolean {
   return call ? wasStubbed(state, call) : false;
 }
 
+/** A fork also copies the start of its own task, and of the calls that lead to it. Only what had ended is reused. */
+function isReused({ events }: Row, state: RunState): boolean {
+  const last = events.at(-1);
+  return last?.reused !== undefined && (events.length > 1 || begunBy(last, state).length === 0);
+}
+
 /** A row for each task, model call and tool call, and for each remark, in the order in which they began. */
 export function buildRows(events: JournalEvent[], state: RunState): { rows: Row[]; length: number } {
   const rows: Row[] = [];
@@ -111,7 +120,7 @@ export function buildRows(events: JournalEvent[], state: RunState): { rows: Row[
   for (const [index, event] of events.entries()) {
     const before = events[index - 1];
     if (before && readStatus(before) === "working") now += Math.max(0, event.at - before.at);
-    const remark = remarkOn(event);
+    const remark = remarkOn(event, state);
     if (remark) add(event, { tone: "neutral", ...remark, end: now });
     for (const { key, ...given } of begunBy(event, state)) {
       abandon(key);
@@ -131,7 +140,7 @@ export function buildRows(events: JournalEvent[], state: RunState): { rows: Row[
     spent += row.usd ?? 0;
     row.spent = spent;
     if (isStubbed(row, state)) Object.assign(row, { tone: "warning", text: `${STUBBED}: ${row.text}` });
-    else if (row.events[0]?.reused) row.text = `Reused: ${row.text}`;
+    else if (isReused(row, state)) row.text = `Reused: ${row.text}`;
   }
   return { rows, length: now };
 }

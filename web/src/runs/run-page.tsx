@@ -1,11 +1,11 @@
 import "./runs.css";
-import { useQuery } from "@tanstack/react-query";
 import { MessagesSquare } from "lucide-react";
 import type { ReactNode } from "react";
 import { Link, useParams } from "wouter";
-import type { RunSummary } from "../../../src/service/operations/runs.ts";
-import { apiQuery, path } from "../api.ts";
+import { path } from "../api.ts";
 import { usd } from "../format.ts";
+import { ObstacleNotes } from "../obstacles/obstacle-notes.tsx";
+import { Requester } from "../pendings/origin.tsx";
 import { ButtonLink } from "../ui/buttons.tsx";
 import { Page, Tabs } from "../ui/page.tsx";
 import { ErrorNote, Loaded, Loading, Note } from "../ui/states.tsx";
@@ -19,25 +19,16 @@ import { formatRunCost, RunBadges, TrialNote } from "./status.tsx";
 import { TeamView } from "./team-view.tsx";
 import { Timeline } from "./timeline.tsx";
 
-/** The journal cannot say that no process is driving the run, or that it has moved. The list can, and at little cost. */
-function useUnfinishedRow({ id, state }: LiveRun): RunSummary | undefined {
-  const query = { status: state.status, context: state.start.context_id };
-  const enabled = !state.outcome;
-  const refetchInterval = state.status === "working" && 3000;
-  const { data } = useQuery({ ...apiQuery("GET /runs", { query }), enabled, refetchInterval });
-  return enabled ? data?.runs.find(({ run_id }) => run_id === id) : undefined;
-}
-
 function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useTeam>; tab?: string }): ReactNode {
   const { id, state } = run;
   const { name, context_id, caller } = state.start;
-  const { interrupted = false, moved } = useUnfinishedRow(run) ?? {};
+  const { moved } = run.obstacles ?? {};
   const diagnosis = useDiagnosis(run, tab === "diagnosis" || state.status !== "working");
   const findings = diagnosis?.findings ?? [];
   const budget = team.data?.limits.max_budget_usd;
   const about = (
     <div className="row">
-      <RunBadges state={state} interrupted={interrupted} moved={moved} />
+      <RunBadges run={run} />
       <span className="small">
         {formatRunCost(state)}
         {budget !== undefined && ` of ${usd(budget)}`}
@@ -53,7 +44,7 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
       {caller === undefined && !state.start.trial && (
         <ButtonLink icon={MessagesSquare} label="Open the chat" href={path`/chat/${name}/${context_id}`} />
       )}
-      <RunControls run={run} isInterrupted={interrupted} />
+      <RunControls run={run} />
     </div>
   );
   const tabs = [
@@ -67,7 +58,7 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
       <Tabs label="Views of the run" tabs={tabs} />
       <ErrorNote error={run.error} retry={() => location.reload()} />
       <TrialNote state={state} />
-      {interrupted && <Note tone="warning">No process is working on this run. Resume it, and any cause is given.</Note>}
+      <ObstacleNotes found={run.obstacles} />
       {state.isAbridged && (
         <Note tone="warning">This run was ended without being loaded, so its history is not shown.</Note>
       )}
@@ -81,7 +72,9 @@ function Viewer({ run, team, tab }: { run: LiveRun; team: ReturnType<typeof useT
       ) : (
         <div className="run-layout">
           <Scroller label="Request and answer" className="exchange">
-            <h2 className="caption">Request</h2>
+            <h2 className="caption">
+              Request from <Requester caller={caller} startedBy={state.start.started_by} />
+            </h2>
             <Vars vars={state.start.vars} />
             <Request state={state} />
             <h2 className="caption">{state.outcome ? "Answer" : "So far"}</h2>

@@ -1,4 +1,15 @@
-import { ArrowRightLeft, Ban, Check, Hand, LoaderCircle, OctagonPause, TriangleAlert, Unplug, X } from "lucide-react";
+import {
+  ArrowRightLeft,
+  Ban,
+  Check,
+  Hand,
+  Hourglass,
+  LoaderCircle,
+  OctagonPause,
+  TriangleAlert,
+  Unplug,
+  X,
+} from "lucide-react";
 import type { ReactNode } from "react";
 import { Link } from "wouter";
 import type { Pending, RunStatus } from "../../../src/journal/events.ts";
@@ -10,12 +21,13 @@ import { Badge, Note } from "../ui/states.tsx";
 import type { LiveRun } from "./feed.ts";
 
 /** A status, or one of the things that are told apart from theirs. */
-export type Standing = RunStatus | "degraded" | "interrupted" | "moved";
+export type Standing = RunStatus | "degraded" | "interrupted" | "queued" | "moved";
 
 export const LOOKS = {
   working: { label: "Working", tone: "accent", Icon: LoaderCircle },
   waiting: { label: "Waiting", tone: "warning", Icon: Hand },
   interrupted: { label: "Interrupted", tone: "warning", Icon: Unplug },
+  queued: { label: "Queued", tone: "neutral", Icon: Hourglass },
   moved: { label: "Moved", tone: "neutral", Icon: ArrowRightLeft },
   completed: { label: "Completed", tone: "good", Icon: Check },
   degraded: { label: "Degraded", tone: "warning", Icon: TriangleAlert },
@@ -25,11 +37,12 @@ export const LOOKS = {
 } as const;
 
 /** What only the list of runs can say of one. */
-type Listed = { interrupted?: boolean; moved?: boolean };
+type Listed = { interrupted?: boolean; moved?: boolean; queued?: boolean };
 
 export function getStanding(of: Listed & { status: RunStatus; degraded?: boolean }): Standing {
   if (of.moved && (of.status === "working" || of.status === "waiting")) return "moved";
   if (of.interrupted) return "interrupted";
+  if (of.queued) return "queued";
   return of.status === "completed" && of.degraded ? "degraded" : of.status;
 }
 
@@ -43,7 +56,9 @@ export function Status({ standing }: { standing: Standing }): ReactNode {
 }
 
 /** The badges that say how a run stands. */
-export function RunBadges({ state, ...listed }: Listed & { state: RunState }): ReactNode {
+export function RunBadges({ run: { state, obstacles: found } }: { run: LiveRun }): ReactNode {
+  const { interrupted, moved, obstacles = [] } = found ?? {};
+  const listed = { interrupted, moved, queued: obstacles.some(({ kind }) => kind === "queue") };
   return (
     <>
       <span role="status" className="row">
@@ -91,14 +106,16 @@ function asksPerson(task: TaskState): boolean {
 
 export const unended = (tasks: Iterable<TaskState>): TaskState[] => [...tasks].filter(({ outcome }) => !outcome);
 
-export function getTaskStanding(state: RunState, task: TaskState): Standing {
+export function getTaskStanding({ state, obstacles }: LiveRun, task: TaskState): Standing {
   if (task.outcome) return getStanding(task.outcome);
+  if (obstacles?.interrupted) return "interrupted";
   return state.status === "waiting" || asksPerson(task) ? "waiting" : "working";
 }
 
 /** What a task that has not ended is doing, in a few words. */
-export function describeActivity({ open }: LiveRun, task: TaskState): string {
+export function describeActivity({ open, obstacles }: LiveRun, task: TaskState): string {
   const reply = open.get(task.origin.task);
+  if (obstacles?.interrupted) return "held up";
   if (task.remote?.isHeld) return "waits for the other side";
   if (reply) return reply.text ? "writing" : "thinking";
   if (task.delay) return "waits for its model";

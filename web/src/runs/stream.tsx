@@ -1,5 +1,7 @@
 import { Check, FlaskConical, LoaderCircle, Minus, X } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useMemo, useState } from "react";
+import { Link } from "wouter";
+import { parseIfJson } from "../../../src/base/exact-numbers.ts";
 import { wasStubbed } from "../../../src/engine/stubbed.ts";
 import { type JournalEvent, joinText, type NoticeKind } from "../../../src/journal/events.ts";
 import type { CallState, RunState, TaskState } from "../../../src/journal/state.ts";
@@ -8,8 +10,9 @@ import { Markdown } from "../ui/markdown.tsx";
 import { Badge } from "../ui/states.tsx";
 import { Files, Verbatim } from "./content.tsx";
 import type { LiveRun, OpenReply } from "./feed.ts";
+import { describeMemoryCall } from "./memory-calls.ts";
 import { describeActivity } from "./status.tsx";
-import { remarkOn, STUBBED, untagged } from "./words.ts";
+import { remarkOn, STUBBED, summariseArguments, untagged } from "./words.ts";
 
 /** How many of a task's latest events are drawn before the reader asks for more. */
 const PAGE = 120;
@@ -40,6 +43,9 @@ interface Setting {
 function Call({ call, state, isOver }: Setting & { call: CallState }): ReactNode {
   const { part, result } = call;
   const isStubbed = wasStubbed(state, call);
+  const memory = describeMemoryCall(call);
+  const changed = call.pendings.findLast(({ decision }) => decision?.arguments)?.decision?.arguments;
+  const sent = useMemo(() => changed ?? parseIfJson(part.input), [changed, part.input]);
   const [isOpen, setOpen] = useState(false);
   const Icon = isStubbed ? FlaskConical : result ? (result.ok ? Check : X) : isOver ? Minus : LoaderCircle;
   const outcome = !result ? "no result" : result.ok ? "succeeded" : result.refused ? "refused" : "failed";
@@ -53,12 +59,20 @@ function Call({ call, state, isOver }: Setting & { call: CallState }): ReactNode
         ) : (
           <span className={result?.ok === false ? "toned small" : "unseen"}>{outcome}</span>
         )}
-        <span className="mono muted clipped">{part.input.slice(0, 200)}</span>
+        <span className="muted clipped">{memory ?? summariseArguments(sent)}</span>
+        {changed && <Badge tone="warning">Changed by a person</Badge>}
       </summary>
       {isOpen && (
         <div className="stack tight">
-          <p className="caption">Arguments</p>
+          {memory && (
+            <p className="small muted">
+              A run holds only the ids of notes. <Link href="/memories">Their text is in Memories.</Link>
+            </p>
+          )}
+          <p className="caption">{changed ? "Arguments, as the model wrote them" : "Arguments"}</p>
           <pre>{part.input}</pre>
+          {changed && <p className="caption">As they were approved</p>}
+          {changed && <pre>{JSON.stringify(changed)}</pre>}
           {result && (
             <p className="caption">
               {isStubbed ? "What stood in for its result" : "Result"}
@@ -102,7 +116,7 @@ function Entry({ event, calls, ...setting }: Setting & { event: JournalEvent; ca
       </div>
     );
   }
-  const remark = remarkOn(event);
+  const remark = remarkOn(event, setting.state);
   return (
     <>
       {event.type === "model.failed" && event.next === "end" && <Words text={event.text} reasoning="" />}
@@ -126,7 +140,7 @@ export function Stream({ run, task }: { run: LiveRun; task: TaskState }): ReactN
       .filter(({ type }) => type === "call")
       .flatMap((_part, index) => run.state.calls.get(`${id}/${turns.indexOf(event) + 1}.${index + 1}`) ?? []);
   const open = run.open.get(id);
-  const isOver = task.outcome !== undefined || run.state.status === "waiting";
+  const isOver = task.outcome !== undefined || run.state.status === "waiting" || run.obstacles?.interrupted === true;
   return (
     <>
       {events.length > shown && <Button label="Show earlier" onClick={() => setShown(shown + PAGE)} />}

@@ -1,6 +1,6 @@
 import "./team-view.css";
 import { ChevronLeft, ChevronRight } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, useEffect, useRef } from "react";
 import { Link, useSearchParams } from "wouter";
 import type { Shape } from "../../../src/authoring/report/team-report.ts";
 import { getMemberPath, type RunState, type TaskState } from "../../../src/journal/state.ts";
@@ -77,7 +77,18 @@ export function TeamView({ run, shape }: { run: LiveRun; shape: Shape }): ReactN
   const task = run.state.tasks.get(search.get("task") ?? "") ?? findActiveTask(run.state);
   const box = task && findBoxId(shape, task);
   const siblings = tasks.get(box ?? "") ?? [];
-  const choose = (chosen?: TaskState): void => setSearch(chosen ? { task: chosen.origin.task } : {}, { replace: true });
+  // On a small screen the pane is far below whatever chose its task.
+  const pane = useRef<HTMLElement>(null);
+  const reveal = (): void => pane.current?.scrollIntoView({ block: "nearest" });
+  const named = search.get("task");
+  useEffect(() => {
+    const frame = requestAnimationFrame(() => named && pane.current?.scrollIntoView({ block: "nearest" }));
+    return () => cancelAnimationFrame(frame);
+  }, [named]);
+  const choose = (chosen?: TaskState): void => {
+    setSearch(chosen ? { task: chosen.origin.task } : {}, { replace: true });
+    if (chosen) reveal();
+  };
   const onSelect = (id: string | undefined): void => {
     const own = tasks.get(id ?? "") ?? [];
     if (id && own.length === 0) toast(`${boxes.find((one) => one.id === id)?.title} has no task in this run.`);
@@ -87,16 +98,15 @@ export function TeamView({ run, shape }: { run: LiveRun; shape: Shape }): ReactN
     <div className="team-view">
       <Diagram label="The team" boxes={boxes} arrows={arrows} onSelect={onSelect} selected={box} />
       {task && (
-        <section className="task-pane" aria-label="Task">
+        <section className="task-pane" aria-label="Task" ref={pane}>
           <header className="row">
             <h2>{getMemberPath(task).join(" › ")}</h2>
-            <Status standing={getTaskStanding(run.state, task)} />
+            <Status standing={getTaskStanding(run, task)} />
+            {task.tool && <Badge>Tool step, with no model</Badge>}
             {task.reusedFrom && <Badge>Reused</Badge>}
             {siblings.length > 1 && <Pager tasks={siblings} at={siblings.indexOf(task)} choose={choose} />}
             <span className="grow" />
-            <span className="row">
-              <TaskControls run={run} task={task} />
-            </span>
+            <TaskControls run={run} task={task} />
             <Lineage state={run.state} task={task} />
           </header>
           <div key={task.origin.task} className="sides">

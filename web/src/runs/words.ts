@@ -1,6 +1,10 @@
-import type { JournalEvent, ModelFailed } from "../../../src/journal/events.ts";
+import { formatPlainly } from "../../../src/base/flatten.ts";
+import { truncate } from "../../../src/base/text.ts";
+import type { JournalEvent, ModelFailed, Pending } from "../../../src/journal/events.ts";
+import type { RunState } from "../../../src/journal/state.ts";
 import { formatDuration } from "../../../src/quality/diagnosis/finding.ts";
 import { plural } from "../format.ts";
+import { describeDecision, describeRecord } from "../pendings/decided.tsx";
 import type { Tone } from "../ui/states.tsx";
 
 export interface Remark {
@@ -21,8 +25,21 @@ export const STUBBED = "Stubbed, not sent";
 
 const sentence = (text: string): string => (/[.!?]$/.test(text) ? text : `${text}.`);
 
+const SUMMARY_LENGTH = 200;
+
+/** The start of a call's arguments, in one line. */
+export function summariseArguments(value: unknown): string {
+  return truncate(formatPlainly(value), SUMMARY_LENGTH).replaceAll("\n", " · ");
+}
+
+function describeAsking({ kind, tool, sign_in }: Pending): string {
+  if (sign_in) return `Asked for a sign-in for ${sign_in.slot}`;
+  if (kind === "question") return "Asked a person a question";
+  return kind === "approval" ? `Asked a person to approve ${tool}` : `Asked a person whether ${tool} went through`;
+}
+
 /** One line for each event that is neither a reply nor a call, and that a person watching would want to know of. */
-export function remarkOn(event: JournalEvent): Remark | undefined {
+export function remarkOn(event: JournalEvent, { pendings }: RunState): Remark | undefined {
   switch (event.type) {
     case "run.started":
       return { kind: "run", text: "The run started" };
@@ -30,7 +47,11 @@ export function remarkOn(event: JournalEvent): Remark | undefined {
       return { kind: "run", text: "The run waits for a person", tone: "warning" };
     case "run.changed": {
       const limits = Object.entries(event.limits).map(([setting, value]) => `${setting} is now ${value}`);
-      return { kind: "run", text: [...limits, ...(event.definition ? ["Moved to the current files"] : [])].join(", ") };
+      const lost = (event.lacks_files ?? []).map((member) => `Goes on without the files of ${member}`);
+      return {
+        kind: "run",
+        text: [...limits, ...lost, ...(event.definition ? ["Moved to the current files"] : [])].join(", "),
+      };
     }
     case "run.set_aside":
       return { kind: "run", text: "The run was set aside", tone: "warning" };
@@ -69,11 +90,21 @@ export function remarkOn(event: JournalEvent): Remark | undefined {
     case "remote.left":
       if (!event.error) return undefined;
       return { kind: "task", text: `Its remote task could not be canceled: ${event.error}`, tone: "bad" };
+    case "task.recalled": {
+      const { length } = event.memories;
+      return length > 0 ? { kind: "task", text: `Began with ${plural(length, "note")} from its memory` } : undefined;
+    }
+    case "tool.checked":
+      return {
+        kind: "retry",
+        text: `Asked ${event.tool} whether a write went through: ${event.is_done ? "it did" : "that was not confirmed"}`,
+      };
     case "pending.opened":
-      return { kind: "person", text: `Asked a person about ${event.pending.tool}`, tone: "warning" };
+      return { kind: "person", text: describeAsking(event.pending), tone: "warning" };
     case "pending.closed": {
-      const { verdict, by, text } = event.decision;
-      return { kind: "person", text: `Decision${by ? ` by ${by}` : ""}: ${verdict}${text ? `. ${text}` : ""}` };
+      const record = describeRecord(event.decision);
+      const said = describeDecision(pendings.get(event.pending_id)?.pending.kind, event.decision);
+      return { kind: "person", text: record ? `${said} (${record})` : said };
     }
     case "approval.refused":
       return { kind: "person", text: `${event.by} may not approve, so it still waits`, tone: "warning" };
