@@ -171,7 +171,7 @@ export const credentialSlot = object({
   ref: text.describe("The name that auth_ref uses.").meta(form("Slot name")),
   env: envName
     .optional()
-    .describe("The variable that holds the secret, unless `dept secret set` has stored one.")
+    .describe("The variable that holds the secret, unless one is stored for the slot.")
     .meta(form("Environment variable")),
   allowed_hosts: z
     .array(host)

@@ -14,7 +14,7 @@ const shown = (locator) => locator.first().waitFor();
 const titles = (page) => page.locator(".box strong").allTextContents();
 
 async function begin(rig, name, answers, shape) {
-  const page = await openPage(await startServer(rig));
+  const page = await openPage(await startServer(rig), "/departments");
   await page.getByRole("link", { name: "New department" }).first().click();
   await page.getByLabel("Name", { exact: true }).fill(name);
   for (const [at, answer] of answers.entries())

@@ -43,7 +43,13 @@ function useShortcuts({ model: { undo, redo } }: Draft<Department>, review: (() 
 
 function Report({ draft: { checked, checkError } }: Editor): ReactNode {
   if (!checked) return !checkError && <Loading />;
-  if (checked.report) return <Preflight report={checked.report} />;
+  if (checked.report)
+    return (
+      <>
+        <h2 className="unseen">Pre-flight report</h2>
+        <Preflight report={checked.report} />
+      </>
+    );
   return <Note tone="neutral">The report is made when there are no errors left.</Note>;
 }
 

@@ -48,7 +48,7 @@ export function useComparison(draft: Session): { body: ReactNode; actions: React
   const body = (
     <>
       <Note tone="warning">
-        <strong>The file has changed on disk since you began.</strong> Nothing was saved.{" "}
+        <strong>The file has changed on disk since you began.</strong> Your edits are not saved yet.{" "}
         {clashes.length === 0
           ? "Those changes do not clash with yours."
           : "Choose where those changes clash with yours."}

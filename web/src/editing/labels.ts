@@ -67,7 +67,8 @@ export function reword(problem: Problem, definition: Record<string, unknown>, la
     const found = label([...path, key], definition) ?? label([...path.slice(0, -1), key], definition);
     return found ? `"${found}"` : key;
   };
-  const message = problem.message.replace(quotePath(path), () => words).replace(BARE_KEY, nameKey);
+  const subject = [path, path.slice(-1)].map(quotePath).find((quoted) => problem.message.startsWith(quoted)) ?? "";
+  const message = (subject && words) + problem.message.slice(subject.length).replace(BARE_KEY, nameKey);
   const remedy = problem.remedy.startsWith("Add the key ") ? "Fill it in." : problem.remedy.replace(BARE_KEY, nameKey);
   return { ...problem, label: words, message, remedy };
 }
