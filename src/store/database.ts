@@ -63,6 +63,8 @@ export interface Dialect {
   matchRuns(search: Search): Sql;
   /** The same for one row of `dept.run_texts`, without the index. SQLite's is quick enough to need none. */
   matchTerms?(search: Search): Sql;
+  /** Takes one short step in clearing the words of deleted runs out of the index, and gives whether more are needed. */
+  purgeRunTerms?(db: Reader, isFirstStep: boolean): Promise<boolean>;
   /** A table with a row for each of these, which is JSON in the column `value`. */
   eachOf(rows: object[]): Sql;
   /** A statement after which no run is pruned until the write ends. */

@@ -231,10 +231,9 @@ test("an import is indexed, with its trials hidden, and a pruned run leaves the 
   const isStored = async () => /ylograph/.test(await contentsOf(rig));
   expect(await isStored()).toBe(true);
   await here.prune({ compact: true });
+  expect(await isStored()).toBe(false);
   await finish(dept, "It may get the number of a pruned run");
   expect(await findIn(dept)("xylo", { trials: true })).toEqual([]);
-  await dept.close();
-  expect(await isStored()).toBe(false);
 });
 
 test("dates include both ends, and the terminal shows the request and whose it is as text", async () => {

@@ -6,6 +6,7 @@ import { Scanner } from "./scanner.ts";
 
 /** Reading all of a smaller file takes less time than starting a thread. */
 const SMALL_BYTES = 16 * 2 ** 20;
+const MERGE_PAGES = 200;
 const SIZE_AND_TIME =
   "SELECT page_count * page_size AS bytes, now_ms() AS now FROM pragma_page_count, pragma_page_size";
 
@@ -18,6 +19,15 @@ const dialect: Dialect = {
   matchRuns(search) {
     const query = writeSearch(search, "AND", "OR", ({ term, isStart }) => `"${term}"${isStart ? "*" : ""}`);
     return sql`number IN (SELECT rowid FROM run_terms WHERE run_terms MATCH ${query})`;
+  },
+  // FTS5 only marks an entry as deleted until all its segments are merged. Its secure-delete makes pruning seven times slower.
+  async purgeRunTerms(db, isFirstStep) {
+    const countChanges = async (): Promise<number> =>
+      (await db.all<{ changes: number }>(sql`SELECT total_changes() AS changes`))[0]?.changes ?? 0;
+    const before = await countChanges();
+    const pages = raw(String(isFirstStep ? -MERGE_PAGES : MERGE_PAGES));
+    await db.all(sql`INSERT INTO run_terms (run_terms, rank) VALUES ('merge', ${pages})`);
+    return (await countChanges()) - before > 1;
   },
   eachOf: (rows) => sql`json_each(${JSON.stringify(rows)})`,
   holdOffPruning: sql`SELECT 1`,

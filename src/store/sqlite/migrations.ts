@@ -279,7 +279,6 @@ export const MIGRATIONS = [
   CREATE INDEX unindexed_runs ON runs (number) WHERE is_indexed = false;
   CREATE TABLE run_texts (number INTEGER PRIMARY KEY, indexed_id INTEGER NOT NULL, preview TEXT NOT NULL, terms TEXT NOT NULL) STRICT;
   CREATE VIRTUAL TABLE run_terms USING fts5 (terms, content = '', tokenize = "ascii tokenchars '-_'", detail = none, columnsize = 0);
-  INSERT INTO run_terms (run_terms, rank) VALUES ('secure-delete', 1);
   CREATE TRIGGER run_text_added AFTER INSERT ON run_texts BEGIN
     INSERT INTO run_terms (rowid, terms) VALUES (new.number, new.terms);
   END;

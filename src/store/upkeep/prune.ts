@@ -102,6 +102,12 @@ async function countUses(tx: Transaction, { runs }: Batch, released: Map<string,
   for (const { thing } of uses) released.set(thing, (released.get(thing) ?? 0) + 1);
 }
 
+/** It is done even when no run went, since the prune before may have been killed. */
+async function purgeRunTerms(tables: Tables): Promise<void> {
+  let steps = 0;
+  await inSteps(tables, false, async (tx) => (await tx.dialect.purgeRunTerms?.(tx, steps++ === 0)) ?? false);
+}
+
 /** Those about no run. The last day's stay, since they keep a budget from being told of twice. */
 async function pruneNotifications(tables: Tables, cutoff: number): Promise<void> {
   const old = sql`SELECT id FROM dept.notifications
@@ -151,6 +157,7 @@ export async function prune(tables: Tables, terms: PruneTerms): Promise<Pruned> 
     after = batch.last;
     return true;
   });
+  if (!dryRun) await purgeRunTerms(tables);
   if (!dryRun) await pruneNotifications(tables, cutoff);
   await inSteps(tables, dryRun, async (tx) => !dryRun && deleteFirings(tx, cutoff));
   const files = await sweep(tables, "files", terms, released);
