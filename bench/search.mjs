@@ -14,7 +14,7 @@ const daysAgo = (days) => new Date(Date.now() - days * 86_400_000).toISOString()
 /** Each has its query, the fewest and the most runs that it must find, and whether the small caller sends it. */
 const SEARCHES = {
   "A rare word: the oldest order's number": [{ search: `#${FIRST_ORDER}` }, 1, 1],
-  "A word in nearly every run": [{ search: "order" }, PAGE, PAGE],
+  "A word in most runs": [{ search: "order" }, PAGE, PAGE],
   "Two common words": [{ search: "refund payment" }, PAGE, PAGE],
   "Two common words that no run has together": [{ search: "invoice broken" }, 0, 0],
   "A word in one run of twelve": [{ search: "kettle" }, PAGE, PAGE],
