@@ -63,6 +63,8 @@ export interface Skipped {
   path: string;
   /** The cause, then the remedy on the next line. */
   reason: string;
+  /** Another slug would let it be added. */
+  is_taken?: boolean;
 }
 
 export const asText = (value: unknown): string | undefined => (typeof value === "string" && value.trim()) || undefined;

@@ -1,4 +1,5 @@
 import { DeptError, refuse } from "../../base/errors.ts";
+import { getOwn } from "../../base/input-limits.ts";
 import { groupBy } from "../../base/lists.ts";
 import { isName, NAME_RULE } from "../../base/names.ts";
 import { suggest } from "../../base/suggest.ts";
@@ -15,6 +16,10 @@ export interface Choice extends ApiChoice {
   agents?: string[];
   /** The slug for a single agent, or for an API. */
   as?: string;
+  /** Other slugs for some agents, by their paths. */
+  slugs?: Record<string, string>;
+  /** A plan is given even with no agent, if another slug would let one be added. */
+  showsTaken?: boolean;
 }
 
 type Locks = Map<string, Lock>;
@@ -42,7 +47,9 @@ function chooseOffers(opened: Omit<OpenSource, "api">, locks: Locks, choice: Cho
   });
   const chosen = [...new Set(named ?? opened.offers)];
   if (as !== undefined && chosen.length > 1) refuse("Only one agent can be given a name.", "Choose one.");
-  return chosen.map((offer) => offer.as(as ?? getLocalSlug(offer), choice));
+  return chosen.map((offer) =>
+    offer.as(getOwn(choice.slugs, offer.path)?.normalize() ?? as ?? getLocalSlug(offer), choice),
+  );
 }
 
 /** The agents that were made from this description under one slug, the latest first. */
@@ -73,14 +80,20 @@ function mergeChoices(earlier: ApiChoice = {}, given: ApiChoice = {}): ApiChoice
 
 export function listOperations({ host, catalog }: Project, opened: OpenSource, as?: string): ApiListing | undefined {
   if (!opened.api) return undefined;
-  const [latest] = findEarlier(opened, opened.api, readLocks(host.dir, catalog.files.values()), as).agents;
-  return listApi(opened.api, latest && mergeChoices(latest));
+  const {
+    slug: own,
+    agents: [latest],
+  } = findEarlier(opened, opened.api, readLocks(host.dir, catalog.files.values()), as);
+  let slug = own;
+  for (let count = 2; !latest && !as && catalog.files.has(slug); count++) slug = `${own}-${count}`;
+  return { ...listApi(opened.api, latest && mergeChoices(latest)), slug };
 }
 
 /** `notes` are about the whole, and not one agent. */
 export function chooseCandidates({ host }: Project, opened: OpenSource, locks: Locks, given: Choice) {
   const choice = { ...given, as: given.as?.normalize() };
-  if (choice.as !== undefined && !isName(choice.as)) refuse(`"${choice.as}" is not a valid slug.`, NAME_RULE);
+  for (const slug of [choice.as, ...Object.values(choice.slugs ?? {})])
+    if (slug !== undefined && !isName(slug.normalize())) refuse(`"${slug}" is not a valid slug.`, NAME_RULE);
   const { api } = opened;
   if (!api) {
     const candidates = chooseOffers(opened, locks, choice);

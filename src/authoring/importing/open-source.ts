@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, realpathSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, posix, relative, resolve, sep } from "node:path";
 import { unescape as decode } from "node:querystring";
 import { pathToFileURL } from "node:url";
@@ -16,6 +16,7 @@ import { createOffer, findAgents } from "./find-agents.ts";
 import { fromCard } from "./from-card.ts";
 import { type Found, readDocument } from "./read-document.ts";
 import { Tree } from "./tree.ts";
+import { UPLOADED } from "./uploaded.ts";
 
 /** A source, read whole into memory. What is added is what was read, however the source changes meanwhile. */
 export interface OpenSource extends Found {
@@ -35,6 +36,8 @@ export interface SourceOptions {
   isOperator?: boolean;
   /** What was pasted or piped in, in place of a path. */
   text?: string;
+  /** The contents of a file from another computer. What is given is then its name. */
+  upload?: string;
   signal: AbortSignal;
 }
 
@@ -140,7 +143,26 @@ async function openPath(project: Project, given: string, options: SourceOptions)
   return { source, ...(await searchTree(project, tree, start, signal)) };
 }
 
+/** It is read alone in a folder, so it can refer to no other file. */
+function openUpload(project: Project, given: string, text: string, signal: AbortSignal): Promise<OpenSource> {
+  // A browser numbers a second download, which is still the same source.
+  const name =
+    given
+      .replace(/ ?\(\d+\)(?=\.\w+$)/, "")
+      .replaceAll(/[^\p{L}\p{N}_.-]+/gu, "-")
+      .replace(/^[._-]+/, "")
+      .slice(-60) || "file";
+  return withScratchFolder("dept-add-", async (scratch) => {
+    writeFileSync(join(scratch, name), text);
+    return {
+      source: UPLOADED,
+      ...(await searchTree(project, new Tree(scratch, posix.parse(name).name), name, signal)),
+    };
+  });
+}
+
 function openAny(project: Project, given: string, options: SourceOptions): Promise<OpenSource> {
+  if (options.upload !== undefined) return openUpload(project, given, options.upload, options.signal);
   if (options.text !== undefined || /^\{\s*"/.test(given))
     return openText(project, options.text ?? given, options.signal);
   if (!/^([a-z][\w+.-]*:\/\/|[\w.-]+@[\w.-]+:)/i.test(given)) return openPath(project, given, options);

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { formatProblem } from "../../base/errors.ts";
 import { sha256 } from "../../base/hash.ts";
 import { refuseBadSettings } from "../../definitions/catalog.ts";
+import { getStoredName, getVariableSlot } from "../../definitions/compile/slots.ts";
 import type { Project } from "../../engine/project.ts";
 import type { Candidate, Files } from "./candidate.ts";
 import { type Choice, chooseCandidates, explainRefusal } from "./choose.ts";
@@ -56,15 +57,14 @@ export interface ImportPlan extends Pick<OpenSource, "source" | "commit" | "skip
 /** Returns why the slug cannot be had. Only an added agent is replaced, and some disks ignore letter case. */
 function claimSlug(project: Project, locks: Map<string, Lock>, slug: string, planned: Set<string>): string | undefined {
   const { catalog, host } = project;
-  const remedy = "Add it under another name, with --as.";
   const lower = slug.toLowerCase();
-  if (lower === "readme") return `The slug "${slug}" cannot be used.\n${remedy}`;
-  if (planned.has(lower)) return `Another agent of this source gets the slug "${slug}".\n${remedy}`;
+  if (lower === "readme") return `The slug "${slug}" cannot be used.`;
+  if (planned.has(lower)) return `Another agent of this source gets the slug "${slug}".`;
   planned.add(lower);
   if (locks.has(slug)) return undefined;
   const listed = [...catalog.files.values()].find((one) => one.slug.toLowerCase() === lower);
   const file = listed?.file ?? (existsSync(join(host.dir, "agents", slug)) ? `agents/${slug}` : undefined);
-  return file && `The slug "${slug}" is taken by ${file}.\n${remedy}`;
+  return file && `The slug "${slug}" is taken by ${file}.`;
 }
 
 /** A server that the operator declared by hand is never replaced. */
@@ -152,7 +152,7 @@ function planStep(
     widens.push(...(folders ?? []).filter((folder) => !old.folders?.includes(folder)).map(describeCopy));
   }
   const keyWarnings = wants.keys
-    .filter(({ name }) => env[name]?.trim())
+    .filter(({ name, hosts }) => env[name]?.trim() || env[getStoredName(getVariableSlot(name, hosts))])
     .map(({ name, hosts }) => `${name} is already set here, and would go to ${hosts.join(", ") || "its programs"}.`);
   const preview: Omit<Preview, "digest"> = {
     slug,
@@ -189,9 +189,14 @@ export async function planAdding(project: Project, opened: OpenSource, choice: C
   const keeps = ({ slug, path }: Candidate, reason: string | undefined): boolean =>
     !(reason && skipped.push({ slug, path, reason }));
   const planned = new Set<string>();
+  const remedy = opened.isOperator ? "Add it under another name, with --as." : "Give it another slug.";
+  const getsSlug = ({ slug, path }: Candidate): boolean => {
+    const cause = claimSlug(project, locks, slug, planned);
+    return !(cause && skipped.push({ slug, path, reason: `${cause}\n${remedy}`, is_taken: true }));
+  };
   const chosen = chooseCandidates(project, opened, locks, choice);
-  let candidates = chosen.candidates.filter((one) =>
-    keeps(one, claimServer(project, opened, one, locks.get(one.slug)) ?? claimSlug(project, locks, one.slug, planned)),
+  let candidates = chosen.candidates.filter(
+    (one) => keeps(one, claimServer(project, opened, one, locks.get(one.slug))) && getsSlug(one),
   );
   let vetted: Map<Candidate, Vetted>;
   // One that is dropped may be the sub-agent of another.
@@ -202,7 +207,8 @@ export async function planAdding(project: Project, opened: OpenSource, choice: C
       return keeps(candidate, errors.map(formatProblem).join("\n")) ? [candidate] : [];
     });
   } while (candidates.length < vetted.size && candidates.length > 0);
-  if (candidates.length === 0 || (choice.agents && skipped.length > 0)) throw explainRefusal(skipped);
+  const isShown = choice.showsTaken && skipped.some(({ is_taken }) => is_taken);
+  if (!isShown && (candidates.length === 0 || (choice.agents && skipped.length > 0))) throw explainRefusal(skipped);
   const steps = candidates.map((one) =>
     planStep(project, opened, one, vetted.get(one) as Required<Vetted>, locks.get(one.slug)),
   );

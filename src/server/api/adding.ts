@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { MAX_DOCUMENT_BYTES } from "../../base/input-limits.ts";
 import { ADMINS, READERS } from "../../service/principal.ts";
 import type { HttpContext } from "../http/site.ts";
 import { route } from "./route.ts";
@@ -9,9 +10,19 @@ const source = z
   .string()
   .min(1)
   .max(2000)
-  .describe("A git URL, the URL of an OpenAPI description or an A2A card, or a path on the server.");
+  .describe(
+    "A git URL, the URL of an OpenAPI description or an A2A card, or a path on the server. With `text`, a file's name.",
+  );
+const text = z
+  .string()
+  .max(MAX_DOCUMENT_BYTES)
+  .optional()
+  .describe("The contents of a file from the sender's own computer.");
+/** JSON escapes a description's quotes and line ends. */
+const maxBodyBytes = MAX_DOCUMENT_BYTES * 1.5;
 const as = z.string().max(64).optional().describe("The slug, for a single agent or an API.");
 const slug = z.string().max(64);
+const slugs = z.record(z.string(), slug).optional().describe("Other slugs for some of its agents, by their paths.");
 const strings = z.array(z.string());
 const names = z.array(z.string().max(500)).max(10_000).optional();
 const address = z.string().max(2000).optional();
@@ -46,7 +57,13 @@ const previewed = z.object({
       digest: z.string(),
     }),
   ),
-  skipped: z.array(z.object({ path: z.string(), reason: z.string() })),
+  skipped: z.array(
+    z.object({
+      path: z.string(),
+      reason: z.string(),
+      is_taken: z.boolean().optional().describe("Another slug would let it be added."),
+    }),
+  ),
   notes: strings,
 });
 
@@ -63,9 +80,12 @@ export const addingRoutes = [
     operation: "previewSource",
     summary: "Read a source, say what each of its agents wants, and change nothing",
     roles: ADMINS,
+    maxBodyBytes,
     body: z.strictObject({
       source,
+      text,
       as,
+      slugs,
       ...apiChoice,
       path: z.string().min(1).optional().describe("Only the agent in this file."),
     }),
@@ -77,9 +97,12 @@ export const addingRoutes = [
     operation: "addAgents",
     summary: "Add or update agents as they were previewed. 409 if the source or their files have changed since",
     roles: ADMINS,
+    maxBodyBytes,
     body: z.strictObject({
       source,
+      text,
       as,
+      slugs,
       ...apiChoice,
       agents: z.array(chosen).min(1).max(2000).describe("From the preview."),
       allow_wider: z.boolean().optional().describe("Agrees to updates that widen access."),

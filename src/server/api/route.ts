@@ -49,6 +49,8 @@ export interface Route<
   /** Request headers that it reads, with their meanings. */
   headers?: Record<string, string>;
   body?: Body;
+  /** For a JSON body that may be larger than others. */
+  maxBodyBytes?: number;
   /** With none, it answers 204. */
   response?: Schema;
   status?: 201;
@@ -87,7 +89,8 @@ async function answer(c: HttpContext, route: Route): Promise<Response> {
     client: c.var.site.service.as(principal),
     params: Object.fromEntries(Object.entries<string>(c.req.param()).map(([name, value]) => [name, value.normalize()])),
     query: parseAs(query ?? z.strictObject({}), c.req.query(), "The query"),
-    body: typeof body === "object" ? parseAs(body, (await readJson(c)) ?? {}, "The body") : undefined,
+    body:
+      typeof body === "object" ? parseAs(body, (await readJson(c, route.maxBodyBytes)) ?? {}, "The body") : undefined,
   };
   const key = replaysAnswer(route) && c.req.header("idempotency-key");
   const request = [key, route.endpoint, call.params, call.query, call.body];

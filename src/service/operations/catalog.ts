@@ -18,6 +18,8 @@ type CallerCatalog = { agents: CallerEntry[]; departments: CallerEntry[]; proble
 
 export interface SourceRequest extends Choice {
   source: string;
+  /** The contents of an uploaded file, whose name is `source`. */
+  text?: string;
   /** Of this machine's files, only the project's may be read. */
   isConfined: boolean;
   signal: AbortSignal;
@@ -31,11 +33,11 @@ const loadDrafts = () => import("../../authoring/drafts.ts");
 
 /** Works on the files as they are now, which may be newer than those that the worker has loaded. */
 async function withSource<T>(worker: Worker, request: SourceRequest, work: SourceWork<T>): Promise<T> {
-  const { source, isConfined, signal } = request;
+  const { source, text: upload, isConfined, signal } = request;
   const { openSource } = await import("../../authoring/importing/open-source.ts");
   const project = await Project.load({ dir: (await loadDrafts()).getDir(worker), env: worker.project.catalog.env });
   try {
-    const opened = await openSource(project, source, { base: project.host.dir, isConfined, signal });
+    const opened = await openSource(project, source, { base: project.host.dir, upload, isConfined, signal });
     return await work(opened, project);
   } finally {
     await project.close();
@@ -135,7 +137,7 @@ export function bindCatalog(scope: Scope) {
         const { source, commit } = opened;
         const plan = api
           ? { source, commit, steps: [], skipped: [], notes: [] }
-          : await (await loadPlan()).planAdding(project, opened, request);
+          : await (await loadPlan()).planAdding(project, opened, { ...request, showsTaken: !opened.api });
         return { ...previewPlan(plan), api };
       }),
     ),

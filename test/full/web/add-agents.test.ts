@@ -63,6 +63,7 @@ test("an admin chooses an API's operations by tag and by search, and an update s
   await page.getByRole("checkbox", { name: "user149" }).check();
   await button(page, "Preview 3 operations").click();
   await button(page, "Add 1 agent").click();
+  await button(page, "Done").click();
   await page.getByRole("link", { name: "Shop" }).click();
   expect(manifestIn(dir, "shop")).toMatchObject({
     credential_slots: [{ header_name: "X-Key" }],
@@ -72,4 +73,46 @@ test("an admin chooses an API's operations by tag and by search, and an update s
   await button(page, "Preview").click();
   await button(page, "Preview 3 operations").click();
   await page.getByText("Up to date").waitFor();
+});
+
+test("UI8: a file from one's own computer is added beside the agent that has its slug, and its key is asked for", async () => {
+  const dir = makeProject();
+  writeFiles(dir, { "agents/billing.yaml": { system_prompt: "Ours" }, "agents/shop.yaml": { system_prompt: "Ours" } });
+  const page = await openPage(await startServer({ dir }), "/catalog");
+  const upload = async (name, text) => {
+    await button(page, "Add from a source").click();
+    await page
+      .getByLabel("Or a file from your computer")
+      .setInputFiles({ name, mimeType: "", buffer: Buffer.from(text) });
+    if (process.env.SHOTS) await expectSound(page, "add-upload");
+    await button(page, "Preview").click();
+  };
+  await upload("billing (1).yaml", JSON.stringify(BILLING));
+  await page.getByText('The slug "billing" is taken by agents/billing.yaml.').waitFor();
+  if (process.env.SHOTS) await expectSound(page, "add-taken");
+  await button(page, "Use this slug").click();
+  await page.getByRole("checkbox", { name: "billing-2" }).waitFor();
+  await button(page, "Add 1 agent").click();
+  const added = page.getByRole("dialog", { name: "Added 1 agent" });
+  await button(added, "Set SHOP_TOKEN").waitFor();
+  await expectSound(page, "add-done");
+  await button(added, "Set SHOP_TOKEN").click();
+  await page.getByRole("textbox", { name: "Key", exact: true }).fill("dummy-shop-key");
+  await button(page, "Store the key").click();
+  await added.getByText("Stored", { exact: true }).waitFor();
+  await button(added, "Done").click();
+
+  // It is larger than any other request may be.
+  const notes = { "x-notes": "Long. ".repeat(500_000) };
+  await upload("api.json", JSON.stringify(describeApi({ "get /orders listOrders": {} }, { servers: [], ...notes })));
+  await page.getByRole("checkbox", { name: "listOrders" }).check();
+  await button(page, "Preview 1 operation").click();
+  await page.getByText("Give its address under Base URL").waitFor();
+  await page.getByRole("textbox", { name: "Base URL" }).fill("https://shop.example.com");
+  await button(page, "Preview 1 operation").click();
+  await button(page, "Add 1 agent").click();
+  await page.getByText("shop-2", { exact: true }).first().waitFor();
+  await expect
+    .poll(() => readdirSync(join(dir, "agents")).filter((one) => /^(billing|shop)/.test(one)), { timeout: 20_000 })
+    .toEqual(["billing-2", "billing.yaml", "shop-2", "shop.yaml"]);
 });

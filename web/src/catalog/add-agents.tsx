@@ -2,100 +2,17 @@ import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import type { ApiChoice } from "../../../src/authoring/importing/candidate.ts";
 import type { ApiListing } from "../../../src/authoring/importing/openapi/listing.ts";
-import { type Answer, api, type Body, refresh } from "../api.ts";
+import { formatSize, MAX_DOCUMENT_BYTES } from "../../../src/base/input-limits.ts";
+import { api } from "../api.ts";
 import { plural } from "../format.ts";
 import { Button } from "../ui/buttons.tsx";
 import { Dialog, FormDialog } from "../ui/dialog.tsx";
-import { Check, TextField } from "../ui/fields.tsx";
-import { ErrorNote, Loading, Note } from "../ui/states.tsx";
-import { toast } from "../ui/toast.tsx";
+import { Field, TextField } from "../ui/fields.tsx";
+import { ErrorNote, Loading } from "../ui/states.tsx";
 import { ApiAccess } from "./add-api-access.tsx";
 import { OperationList } from "./add-operations.tsx";
-import { AgentPreview } from "./add-preview.tsx";
-
-type Asked = Body<"POST /catalog/preview">;
-type Previewed = Answer<"POST /catalog/preview">;
-
-interface ReviewProps {
-  asked: Asked;
-  previewed: Previewed;
-  onBack(): void;
-  onClose(): void;
-}
-
-function Review({ asked: { path: _, ...asked }, previewed, onBack, onClose }: ReviewProps): ReactNode {
-  const { agents, skipped, commit, notes } = previewed;
-  const addable = agents.filter(({ change }) => change !== "none");
-  const [chosen, setChosen] = useState(agents.length === 1 || asked.only ? addable : []);
-  const [allow_wider, setWider] = useState(false);
-  const [overwrite, setOverwrite] = useState(false);
-  // Consent is for the agents that were chosen when it was given.
-  const choose = (next: typeof chosen): void => {
-    setChosen(next);
-    setWider(false);
-    setOverwrite(false);
-  };
-  const add = useMutation({
-    mutationFn() {
-      const seen = chosen.map(({ path, digest }) => ({ path, digest }));
-      return api("POST /catalog/add", { body: { ...asked, agents: seen, allow_wider, overwrite } });
-    },
-    async onSuccess() {
-      await refresh("/catalog", "/agents");
-      toast(`${verb === "Add" ? "Added" : "Updated"} ${plural(chosen.length, "agent")}.`);
-      onClose();
-    },
-  });
-  const verb = chosen.length > 0 && chosen.every(({ change }) => change === "update") ? "Update" : "Add";
-  const widens = chosen.some((agent) => agent.widens.length > 0);
-  const replaces = chosen.some((agent) => agent.edited.length > 0);
-  const isAgreed = chosen.length > 0 && (allow_wider || !widens) && (overwrite || !replaces);
-  const confirm = `${verb} ${plural(chosen.length, "agent")}`;
-  const actions = (
-    <>
-      <Button label="Back" onClick={onBack} />
-      <Button label={confirm} className="primary" disabled={!isAgreed || add.isPending} onClick={() => add.mutate()} />
-    </>
-  );
-  return (
-    <Dialog title="Review before adding" isWide onClose={onClose} actions={actions}>
-      <ErrorNote error={add.error} />
-      <p className="muted">
-        From <code>{previewed.source}</code>
-        {commit && ` at ${commit.slice(0, 12)}`}. Nothing from it has been run.
-      </p>
-      {notes.length > 0 && (
-        <Note tone="neutral">
-          {notes.map((note) => (
-            <p key={note}>{note}</p>
-          ))}
-        </Note>
-      )}
-      {addable.length > 1 && (
-        <Check
-          label={`All ${plural(addable.length, "agent")}`}
-          checked={chosen.length === addable.length}
-          onChange={(isAll) => choose(isAll ? addable : [])}
-        />
-      )}
-      {agents.map((agent) => (
-        <AgentPreview
-          key={agent.slug}
-          agent={agent}
-          isChosen={chosen.includes(agent)}
-          onChoose={(isChosen) => choose(isChosen ? [...chosen, agent] : chosen.filter((one) => one !== agent))}
-        />
-      ))}
-      {skipped.map(({ path, reason }) => (
-        <Note key={path} tone="warning">
-          <code>{path}</code> cannot be added. {reason}
-        </Note>
-      ))}
-      {widens && <Check label="Give the wider access shown above" checked={allow_wider} onChange={setWider} />}
-      {replaces && <Check label="Give up my edits" checked={overwrite} onChange={setOverwrite} />}
-    </Dialog>
-  );
-}
+import { type Asked, Review, type ReviewProps } from "./add-review.tsx";
+import { restate } from "./add-words.ts";
 
 const scrollIntoView = (element: HTMLElement | null): void => void element?.scrollIntoView({ block: "nearest" });
 
@@ -103,19 +20,30 @@ const scrollIntoView = (element: HTMLElement | null): void => void element?.scro
 function AddApi({
   asked,
   listing,
+  isUpdate,
   onBack,
   onClose,
 }: Omit<ReviewProps, "previewed"> & { listing: ApiListing }): ReactNode {
   const [choice, setChoice] = useState<ApiChoice>(listing.earlier ?? {});
+  const [slug, setSlug] = useState(listing.slug);
   const preview = useMutation({ mutationFn: (body: Asked) => api("POST /catalog/preview", { body }) });
   if (preview.isSuccess) {
-    return <Review asked={preview.variables} previewed={preview.data} onBack={preview.reset} onClose={onClose} />;
+    return (
+      <Review
+        asked={preview.variables}
+        previewed={preview.data}
+        isUpdate={isUpdate || listing.earlier !== undefined}
+        onBack={preview.reset}
+        onClose={onClose}
+      />
+    );
   }
   const { only = [], base_url = "", auth = [], issuer = "", scopes = [] } = choice;
   const submit = (): void =>
     preview.mutate({
       source: asked.source,
-      as: asked.as,
+      text: asked.text,
+      as: slug?.trim() || undefined,
       only,
       base_url,
       auth,
@@ -137,10 +65,12 @@ function AddApi({
     <Dialog title={listing.title || "Choose operations"} isWide onClose={onClose} actions={actions}>
       {preview.error && (
         <div ref={scrollIntoView}>
-          <ErrorNote error={preview.error} />
+          <ErrorNote error={restate(preview.error)} />
         </div>
       )}
-      <ApiAccess listing={listing} choice={choice} onChange={setChoice} />
+      <ApiAccess listing={listing} choice={choice} onChange={setChoice}>
+        <TextField label="Slug" spellCheck={false} value={slug} onChange={setSlug} />
+      </ApiAccess>
       <OperationList
         operations={listing.operations}
         chosen={only}
@@ -150,28 +80,67 @@ function AddApi({
   );
 }
 
+async function readUpload(file: File): Promise<Pick<Asked, "source" | "text">> {
+  if (file.size > MAX_DOCUMENT_BYTES)
+    throw new Error(`${file.name} is larger than ${formatSize(MAX_DOCUMENT_BYTES)}.\nAdd a part of it.`);
+  const bytes = new Uint8Array(await file.arrayBuffer());
+  // PowerShell saves a download as UTF-16.
+  const text = new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
+  if (text.includes("\0")) throw new Error(`${file.name} is not a text file.\nIf it is an archive, unpack it first.`);
+  return { source: file.name, text };
+}
+
 export function AddAgents({ given, onClose }: { given?: Asked; onClose(): void }): ReactNode {
   const [source, setSource] = useState(given?.source);
+  const [file, setFile] = useState<File>();
   const [as, setAs] = useState(given?.as);
-  const preview = useMutation({ mutationFn: (body: Asked) => api("POST /catalog/preview", { body }) });
+  const preview = useMutation({
+    async mutationFn() {
+      const from = file ? await readUpload(file) : { source: source?.trim() ?? "" };
+      const asked: Asked = { ...from, as: as?.trim() || undefined, path: given?.path };
+      return { asked, previewed: await api("POST /catalog/preview", { body: asked }) };
+    },
+  });
   if (preview.isSuccess) {
-    const { data, variables } = preview;
-    if (data.api) return <AddApi asked={variables} listing={data.api} onBack={preview.reset} onClose={onClose} />;
-    return <Review asked={variables} previewed={data} onBack={preview.reset} onClose={onClose} />;
+    const { asked, previewed } = preview.data;
+    const props = { asked, isUpdate: given !== undefined, onBack: preview.reset, onClose };
+    return previewed.api ? <AddApi {...props} listing={previewed.api} /> : <Review {...props} previewed={previewed} />;
   }
-  const submit = (): void =>
-    preview.mutate({ source: source?.trim() ?? "", as: as?.trim() || undefined, path: given?.path });
   const title = given ? "Update from its source" : "Add from a source";
+  const request = { isPending: preview.isPending, error: restate(preview.error) };
   return (
-    <FormDialog title={title} confirm="Preview" request={preview} onSubmit={submit} onClose={onClose}>
+    <FormDialog title={title} confirm="Preview" request={request} onSubmit={preview.mutate} onClose={onClose}>
+      <p className="muted">Nothing is added until you have seen it.</p>
       <TextField
         label="Source"
-        required
+        required={!file}
         spellCheck={false}
-        hint="The URL of an OpenAPI description, a git repository or an A2A card, or a path on the server. Nothing is added until you have seen it."
+        placeholder={file ? file.name : "https://"}
+        hint="The URL of an OpenAPI description, a git repository or an A2A card, or a path on the server."
         value={source}
-        onChange={setSource}
+        onChange={(typed) => {
+          setSource(typed);
+          setFile(undefined);
+        }}
       />
+      <Field
+        label="Or a file from your computer"
+        hint="An OpenAPI description, an agent's manifest, or an agent in Markdown."
+      >
+        {(control) => (
+          <input
+            {...control}
+            type="file"
+            className="source-file"
+            accept=".json,.yaml,.yml,.md,.toml"
+            ref={(input) => void (input && !file && Object.assign(input, { value: "" }))}
+            onChange={({ target }) => {
+              setFile(target.files?.[0]);
+              setSource(undefined);
+            }}
+          />
+        )}
+      </Field>
       <TextField
         label="Slug"
         spellCheck={false}

@@ -16,6 +16,8 @@ interface ApiAccessProps {
   listing: ApiListing;
   choice: ApiChoice;
   onChange(choice: ApiChoice): void;
+  /** More fields, which come first. */
+  children: ReactNode;
 }
 
 /** Where an API is, and how to sign in to it. */
@@ -23,6 +25,7 @@ export function ApiAccess({
   listing: { servers, schemes, needs_base_url },
   choice,
   onChange,
+  children,
 }: ApiAccessProps): ReactNode {
   const auth = choice.auth?.join(",");
   const [, place, name] = /^(header:|query:)(.*)$/.exec(auth ?? "") ?? [];
@@ -36,6 +39,7 @@ export function ApiAccess({
     });
   return (
     <div className="api-fields">
+      {children}
       <TextField
         label="Base URL"
         spellCheck={false}

@@ -4,6 +4,7 @@ import type { Preview } from "../../../src/authoring/importing/plan.ts";
 import { plural } from "../format.ts";
 import { Check } from "../ui/fields.tsx";
 import { Badge, Note } from "../ui/states.tsx";
+import { nameFields } from "./add-words.ts";
 import { Facts } from "./agent-facts.tsx";
 
 const CHANGES = { new: "New", update: "An update", none: "Up to date" };
@@ -13,7 +14,7 @@ const revealHidden = (text: string): string =>
   text.replaceAll(/[\p{Cc}\p{Cf}]/gu, (unseen) => `\\u{${unseen.codePointAt(0)?.toString(16)}}`);
 
 const renderLines = (lines: string[]): ReactNode[] =>
-  [...new Set(lines)].map((line) => <p key={line}>{revealHidden(line)}</p>);
+  [...new Set(lines)].map((line) => <p key={line}>{revealHidden(nameFields(line))}</p>);
 
 function Details({ agent }: { agent: Preview }): ReactNode {
   const { wants, files, edited } = agent;
@@ -38,7 +39,7 @@ function Details({ agent }: { agent: Preview }): ReactNode {
       <Facts rows={Object.fromEntries(Object.entries(rows).map(([title, lines]) => [title, renderLines(lines)]))} />
       {[...new Set(cautions)].map((caution) => (
         <Note key={caution} tone="warning">
-          {revealHidden(caution)}
+          {revealHidden(nameFields(caution))}
         </Note>
       ))}
       <details>
@@ -53,10 +54,11 @@ interface AgentPreviewProps {
   agent: Preview;
   isChosen: boolean;
   onChoose(isChosen: boolean): void;
+  children?: ReactNode;
 }
 
 /** All that an agent wants is shown for as long as it is chosen. */
-export function AgentPreview({ agent, isChosen, onChoose }: AgentPreviewProps): ReactNode {
+export function AgentPreview({ agent, isChosen, onChoose, children }: AgentPreviewProps): ReactNode {
   const { slug, change, description = "" } = agent;
   return (
     <article className="card stack agent-card" aria-label={slug}>
@@ -70,6 +72,7 @@ export function AgentPreview({ agent, isChosen, onChoose }: AgentPreviewProps): 
         <p className="muted">{description.length > 200 ? `${description.slice(0, 200)}…` : description}</p>
       )}
       {isChosen && <Details agent={agent} />}
+      {children}
     </article>
   );
 }

@@ -1,4 +1,5 @@
 import { type ReactNode, useState } from "react";
+import { UPLOADED } from "../../../src/authoring/importing/uploaded.ts";
 import { useApi } from "../api.ts";
 import { useMe } from "../session.ts";
 import { Button } from "../ui/buttons.tsx";
@@ -18,14 +19,18 @@ export function AddedFrom({ name }: { name: string }): ReactNode {
     ? `${pin.source}#${pin.ref ?? ""}:${file}`
     : [pin.source, file].filter(Boolean).join("/");
   const given = pin.api ? { source: description, as: pin.api.slug } : { source, as: name, path: pin.path };
+  const isUploaded = pin.source === UPLOADED;
   const canUpdate = isAdmin && pin.format !== "mcp" && !(pin.api && !file && !pin.source.includes("://"));
   const update = canUpdate && <Button label="Update" onClick={() => setUpdating(true)} />;
   return (
     <>
       <Note tone="neutral" action={update}>
-        Added from <code>{source}</code>, pinned at <code>{(pin.commit ?? pin.sha256).slice(0, 12)}</code>.
+        Added from {isUploaded && "the uploaded file "}
+        <code>{isUploaded ? file : source}</code>, pinned at <code>{(pin.commit ?? pin.sha256).slice(0, 12)}</code>.
       </Note>
-      {isUpdating && <AddAgents given={given} onClose={() => setUpdating(false)} />}
+      {isUpdating && (
+        <AddAgents given={isUploaded ? { source: "", as: given.as } : given} onClose={() => setUpdating(false)} />
+      )}
     </>
   );
 }

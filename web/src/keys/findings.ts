@@ -40,6 +40,12 @@ const SENTENCES: { [Name in Topic]-?: Partial<Record<NonNullable<Checks[Name]>["
   usage: { estimated: "The provider does not count tokens, so costs are estimates." },
 };
 
+/** In place of remedies that speak of files and flags. */
+const REMEDIES: Record<string, string | undefined> = {
+  "window unknown": "That matters only in long tasks. If you know it, set Context window in each agent.",
+  "call timed_out": "A local model may still be loading. Check again in a minute.",
+};
+
 const capitalize = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 function describeOther(topic: Topic, text: string): string | undefined {
@@ -55,7 +61,10 @@ export function listFindings(checks: Checks): Finding[] {
     const sentence = own ?? describeOther(topic, text);
     if (level === "unchecked" || !sentence || (topic !== "key" && checks.key?.level === "fault")) return [];
     const quoted = own && verdict !== "unknown" ? `${capitalize(text).replace(/\.$/, "")}.` : "";
-    const detail = level === "ok" || topic === "key" ? undefined : `${quoted} ${remedy ?? ""}`.trim();
+    const detail =
+      level === "ok" || topic === "key"
+        ? undefined
+        : `${quoted} ${REMEDIES[`${topic} ${verdict}`] ?? remedy ?? ""}`.trim();
     return [{ topic, level, sentence, detail }];
   });
   return ["fault", "warning", "ok"].flatMap((level) => findings.filter((finding) => finding.level === level));

@@ -1,11 +1,12 @@
 import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useRef, useState } from "react";
 import { api, queries } from "../api.ts";
 import { useMe } from "../session.ts";
 import { Button } from "../ui/buttons.tsx";
 import { FormDialog } from "../ui/dialog.tsx";
 import { Badge } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
+import { focusRow } from "./focus-row.ts";
 import { KeyButton } from "./key-button.tsx";
 import { UsedBy } from "./section.tsx";
 import { describeStored, type Key, SOURCES } from "./words.ts";
@@ -14,18 +15,24 @@ const STATES = { environment: "Set in the environment", dotenv: "Set in .env", s
 
 interface KeyRowProps {
   listed: Key;
-  onChanged(): void;
+  onChanged?(): void;
 }
 
-function RemoveDialog({ listed, onChanged, onClose }: KeyRowProps & { onClose(): void }): ReactNode {
+function RemoveDialog({
+  listed,
+  onChanged,
+  onRemoved,
+  onClose,
+}: KeyRowProps & { onRemoved(): void; onClose(): void }): ReactNode {
   const { name, stored, used_by } = listed;
   const removing = useMutation({
     mutationFn: () => api("DELETE /keys/{name}", { name }),
     onSuccess({ key }) {
       toast(`The stored ${name} is removed.${key?.source ? ` It is still set in ${SOURCES[key.source]}.` : ""}`);
       onClose();
-      onChanged();
-      void queries.invalidateQueries();
+      onChanged?.();
+      // The button that opened this is about to go.
+      return queries.invalidateQueries().then(onRemoved);
     },
   });
   return (
@@ -54,10 +61,11 @@ export function KeyRow({ listed, onChanged }: KeyRowProps): ReactNode {
   const { name, used_by, hosts, source, stored, locked } = listed;
   const { isAdmin } = useMe();
   const [isRemoving, setRemoving] = useState(false);
+  const row = useRef<HTMLLIElement>(null);
   const isMissing = !source && used_by.length > 0;
   const caution = describeStored(listed);
   return (
-    <li>
+    <li ref={row}>
       <div className="stack tight">
         <div className="row">
           <code className="name">{name}</code>
@@ -92,7 +100,14 @@ export function KeyRow({ listed, onChanged }: KeyRowProps): ReactNode {
           <Button label="Remove" aria-label={`Remove ${name}`} className="danger" onClick={() => setRemoving(true)} />
         )}
       </div>
-      {isRemoving && <RemoveDialog listed={listed} onChanged={onChanged} onClose={() => setRemoving(false)} />}
+      {isRemoving && (
+        <RemoveDialog
+          listed={listed}
+          onChanged={onChanged}
+          onRemoved={() => focusRow(row.current)}
+          onClose={() => setRemoving(false)}
+        />
+      )}
     </li>
   );
 }

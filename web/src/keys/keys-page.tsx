@@ -1,7 +1,6 @@
 import { type ReactNode, useState } from "react";
 import { useSearchParams } from "wouter";
 import { useApi } from "../api.ts";
-import { plural } from "../format.ts";
 import { useMe } from "../session.ts";
 import { Page } from "../ui/page.tsx";
 import { ErrorNote, Loaded, Note } from "../ui/states.tsx";
@@ -79,8 +78,7 @@ export default function KeysPage(): ReactNode {
     <Page title="Keys" about="What the team needs to reach its models and services. A stored key is never shown again.">
       {missing.length > 0 && (
         <Note tone="warning">
-          {plural(missing.length, "key")} {missing.length === 1 ? "is" : "are"} missing.{" "}
-          {!isAdmin && "An admin can set keys."}
+          Missing: {missing.map((key) => key.name).join(", ")}. {!isAdmin && "An admin can set keys."}
         </Note>
       )}
       <Loaded query={listing}>

@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useRef, useState } from "react";
 import { Link } from "wouter";
 import { type Answer, api, path, refresh, useApi } from "../api.ts";
 import { formatMoment } from "../format.ts";
@@ -9,6 +9,7 @@ import { Button } from "../ui/buttons.tsx";
 import { FormDialog } from "../ui/dialog.tsx";
 import { Badge } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
+import { focusRow } from "./focus-row.ts";
 import { KeyButton } from "./key-button.tsx";
 
 type SignIn = Answer<"GET /sign-ins">["sign_ins"][number];
@@ -19,14 +20,22 @@ const LOOKS = {
   client_credentials: { label: "Signs in by itself", tone: "neutral" },
 } as const;
 
-function SignOutDialog({ signIn: { agent, slot }, onClose }: { signIn: SignIn; onClose(): void }): ReactNode {
+function SignOutDialog({
+  signIn: { agent, slot },
+  onLeft,
+  onClose,
+}: {
+  signIn: SignIn;
+  onLeft(): void;
+  onClose(): void;
+}): ReactNode {
   const leaving = useMutation({
     mutationFn: () => api("DELETE /sign-ins/{agent}/{slot}", { agent, slot }),
     onSuccess() {
       toast(`${agent} is signed out of ${slot}.`);
       onClose();
+      return refresh("/sign-ins").then(onLeft);
     },
-    onSettled: () => refresh("/sign-ins"),
   });
   return (
     <FormDialog
@@ -61,12 +70,13 @@ export function SignInRow({ signIn, namesAgent }: { signIn: SignIn; namesAgent?:
   const { agent, slot, status, note, by, signed_in_at, scopes, hosts, client_keys } = signIn;
   const { isAdmin } = useMe();
   const [isLeaving, setLeaving] = useState(false);
+  const row = useRef<HTMLLIElement>(null);
   const keys = useApi("GET /keys", {}).data?.keys ?? [];
   const missing = client_keys.filter((name) => keys.some((key) => key.name === name && !key.source));
   const { label, tone } = LOOKS[status];
   const isSignedIn = status === "signed_in";
   return (
-    <li>
+    <li ref={row}>
       <div className="stack tight">
         <div className="row">
           <code className="name">{slot}</code>
@@ -98,7 +108,9 @@ export function SignInRow({ signIn, namesAgent }: { signIn: SignIn; namesAgent?:
         )}
         {isAdmin && isSignedIn && <Button label="Sign out" className="danger" onClick={() => setLeaving(true)} />}
       </div>
-      {isLeaving && <SignOutDialog signIn={signIn} onClose={() => setLeaving(false)} />}
+      {isLeaving && (
+        <SignOutDialog signIn={signIn} onLeft={() => focusRow(row.current)} onClose={() => setLeaving(false)} />
+      )}
     </li>
   );
 }

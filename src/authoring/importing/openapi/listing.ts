@@ -9,6 +9,8 @@ import { listServers, needsBaseUrl } from "./servers.ts";
 /** What a person chooses from. */
 export interface ApiListing {
   title: string;
+  /** Its own, unless another team has that. */
+  slug?: string;
   servers: string[];
   needs_base_url: boolean;
   schemes: { name: string; kind: string }[];
