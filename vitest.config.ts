@@ -22,7 +22,7 @@ const STORE_ONLY_IN_PASSING = [
   "test/notify/{email,content}.test.ts",
   "test/people/{files,terminal}.test.ts",
   "test/promises/{default-conversations,floods}.test.ts",
-  "test/server/{mcp-stdio,saving}.test.ts",
+  "test/server/{first-steps,mcp-stdio,saving}.test.ts",
   "test/slack/{cards,messages}.test.ts",
   "test/teams/{attached-documents,coding-approvals,today}.test.ts",
   "test/tools/{arguments,bodies,credentials,paging,requests,responses,service-answers,workspace}.test.ts",

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { refuseBadSettings } from "../definitions/catalog.ts";
 import { findProjectFolder } from "../definitions/load.ts";
+import { awaitsFirstTeam } from "../definitions/project-folder.ts";
 import { getStoreFile, IN_MEMORY, isPostgres, openStore, peekAtSecrets } from "../store/open.ts";
 import { getStoreAddress, Project, type ProjectOptions } from "./project.ts";
 import { Reloader } from "./reloader.ts";
@@ -13,6 +14,8 @@ import { Worker } from "./worker.ts";
 export interface OpenOptions extends ProjectOptions {
   /** A SQLite file, a postgres:// URL or ":memory:". Default: DEPT_STORE, `store` in dept.yaml, .dept/dept.db; memory with no folder. */
   store?: string;
+  /** @internal A first team can be made in the web UI, so a folder that awaits one needs a store that lasts. */
+  isServed?: boolean;
 }
 
 /** Gives the secrets, of which nothing is stored or migrated. `hasStore` is false while the project has none. */
@@ -57,7 +60,9 @@ export async function openWorker(given: OpenOptions): Promise<Worker> {
   const { dir, files } = project.catalog;
   refuseBadSettings(project.catalog);
   // Nothing can run in a folder that is no project, so no store is left behind there.
-  const hasNoPlace = dir === undefined || (files.size === 0 && !existsSync(join(dir, ".dept")));
+  const isProject = (at: string): boolean =>
+    files.size > 0 || existsSync(join(at, ".dept")) || (options.isServed === true && awaitsFirstTeam(at));
+  const hasNoPlace = dir === undefined || !isProject(dir);
   const address = options.store ?? getStoreAddress(project.catalog) ?? (hasNoPlace ? IN_MEMORY : undefined);
   return attachStore(project, address, reloader);
 }

@@ -27,6 +27,8 @@ export interface Serving {
   adminToken: string;
   /** Opens the page, signed in as the admin. */
   link: string;
+  /** The folder had no team when the server started. */
+  isEmpty: boolean;
   /** Starts no more runs, gives those at work `drainMs` to come to rest, and leaves the others for the next start. */
   close(drainMs?: number): Promise<void>;
 }
@@ -72,7 +74,7 @@ async function start(daemon: Daemon, options: ServeOptions): Promise<Serving> {
   };
   let closing: Promise<void> | undefined;
   const link = `${getPublicUrl(site) ?? url}/?token=${encodeURIComponent(adminToken)}`;
-  return { url, adminToken, link, close: (drainMs = 0) => (closing ??= close(drainMs)) };
+  return { url, adminToken, link, isEmpty: daemon.isEmpty, close: (drainMs = 0) => (closing ??= close(drainMs)) };
 }
 
 export async function serve(options: ServeOptions): Promise<Serving> {

@@ -2,15 +2,14 @@ import { DeptError, refuse } from "../base/errors.ts";
 import { sha256 } from "../base/hash.ts";
 import type { Worker } from "../engine/worker.ts";
 import type { Identity } from "../journal/access-store.ts";
-import type { TokenHolder } from "./principal.ts";
+import { SERVERS_ADMIN, type TokenHolder } from "./principal.ts";
 import { getTokenState, newSecret } from "./tokens.ts";
 
 const MIN_ADMIN_TOKEN = 24;
 export const SESSION_SECS = 7 * 86_400;
 
-/** No token can have this name, as names have no spaces. */
 const ADMIN: TokenHolder = {
-  name: "the server's admin",
+  name: SERVERS_ADMIN,
   role: "admin",
   vars: {},
   target: null,

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "pino";
 import { DeptError, getMessage, type Problem, refuseErrors } from "../base/errors.ts";
 import { describeMissingAction } from "../definitions/check/agent.ts";
-import { findNamed } from "../definitions/parse/discover.ts";
+import { awaitsFirstTeam } from "../definitions/project-folder.ts";
 import { type OpenOptions, openWorker } from "../engine/open.ts";
 import { FILES_MS, type Worker } from "../engine/worker.ts";
 import { Admission } from "../jobs/admission.ts";
@@ -95,10 +95,18 @@ export class Daemon extends Service {
     worker.isQueueOnly = options.queueOnly === true;
   }
 
-  /** Throws unless the project can be served. Settings alone make one, whose first agent can be made in the web UI. */
+  get isEmpty(): boolean {
+    return this.#worker.project.catalog.files.size === 0;
+  }
+
+  /** Throws unless the project can be served. An empty folder can, since its first team is made in the web UI. */
   prepareToServe(): Authenticator {
-    if (this.#worker.project.catalog.files.size === 0 && findNamed(this.dir, ["dept"]).length === 0) {
-      throw new DeptError("not_found", NO_TEAMS, "Create a project with `dept init`.");
+    if (this.isEmpty && !awaitsFirstTeam(this.dir)) {
+      throw new DeptError(
+        "not_found",
+        NO_TEAMS,
+        "Go to the project's folder, start in an empty one, or create a project here with `dept init`.",
+      );
     }
     requireWebhookSecrets(this.#worker);
     return createAuthenticator(this.#worker);
@@ -225,7 +233,7 @@ export class Daemon extends Service {
 }
 
 export async function openDaemon(options: DaemonOptions): Promise<Daemon> {
-  return new Daemon(await openWorker(options), options);
+  return new Daemon(await openWorker({ ...options, isServed: true }), options);
 }
 
 /** Drives queued and interrupted runs, and listens on no port. Gives the function that stops it. */

@@ -86,6 +86,9 @@ function getAccountName(): string {
   }
 }
 
+/** Whoever holds the token that `dept serve` prints. No other token can have this name, as names have no spaces. */
+export const SERVERS_ADMIN = "the server's admin";
+
 export const createOperator = (via: Operator["via"]): Operator => ({ kind: "operator", name: getAccountName(), via });
 
 export function getStanding(principal: Operator | NamedPerson | Person | Caller): Decider["standing"] {

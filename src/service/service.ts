@@ -13,6 +13,7 @@ import { bindActions } from "./operations/actions.ts";
 import { bindCatalog } from "./operations/catalog.ts";
 import { bindChat } from "./operations/chat.ts";
 import { bindFiles } from "./operations/files.ts";
+import { bindFirstSteps } from "./operations/first-steps.ts";
 import { bindKeys } from "./operations/keys.ts";
 import { bindMemories } from "./operations/memories.ts";
 import { bindModels } from "./operations/models.ts";
@@ -47,6 +48,7 @@ function createClient<V extends View>(scope: Scope<V>) {
     actions: bindActions(scope),
     runs: bindRuns(scope),
     pendings: bindPendings(scope),
+    firstSteps: bindFirstSteps(scope),
     keys: bindKeys(scope),
     models: bindModels(scope),
     signIns: bindSignIns(scope),

@@ -137,7 +137,7 @@ test("what stops it from starting gets exit 2 and a remedy", async () => {
   const refusals = await Promise.all([
     rig.cli("serve", "--port", port),
     runCli(rig.dir, ["serve", "--port", "0"], { env: { DEPT_ADMIN_TOKEN: "admin" } }),
-    runCli(makeFolder(), ["serve", "--port", "0"]),
+    runCli(makeFolder({ "notes.txt": "No project" }), ["serve", "--port", "0"]),
   ]);
   expect(refusals).toMatchObject(
     ["another --port", "too short", "dept init"].map((remedy) => ({

@@ -69,5 +69,5 @@ test("a project with only its settings is served, so that its first agent can be
   const { api } = await startServer({ dir: makeFolder({ "dept.yaml": "" }) });
   await api("PUT", "/agents/first", { body: { definition: { system_prompt: "Go" }, version: null } });
   expect((await api("GET", "/catalog")).body.agents).toMatchObject([{ slug: "first" }]);
-  await expect(startServer({ dir: makeFolder() })).rejects.toThrow("dept init");
+  await expect(startServer({ dir: makeFolder({ "notes.txt": "No project" }) })).rejects.toThrow("dept init");
 });

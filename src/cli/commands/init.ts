@@ -1,17 +1,9 @@
 import { relative, resolve } from "node:path";
 import { type Command, Option } from "commander";
+import type { Scaffold } from "../../authoring/start/scaffold.ts";
+import { TEMPLATE_REQUESTS, TEMPLATES, type Template } from "../../authoring/start/templates.ts";
 import { getGlobals } from "../invocation.ts";
 import { note, print, printJson } from "../output.ts";
-import type { Scaffold } from "../scaffold.ts";
-
-/** Each template's department has the template's name. This is a request that its scripted replies fit. */
-const REQUESTS = {
-  support: "Where is order 1042?",
-  pipeline: "Explain why the sky is blue",
-  peers: "Sales were 120 in May and 150 in June. Write the update.",
-  workflow: "How do I export my notes?",
-};
-type Template = keyof typeof REQUESTS;
 
 const quoted = (path: string): string => (/^[\p{L}\p{N}_./\\:-]+$/u.test(path) ? path : `"${path}"`);
 
@@ -19,7 +11,7 @@ function describe(dir: string, template: Template, { created, kept }: Scaffold):
   const folder = relative(".", dir);
   const listed = (verb: string, files: string[]): string[] =>
     [...new Set(files.map((file) => file.replace(/^(\.schemas\/).*/, "$1")))].map((file) => `  ${verb} ${file}`);
-  const run = `dept run ${template} "${REQUESTS[template]}"`;
+  const run = `dept run ${template} "${TEMPLATE_REQUESTS[template]}"`;
   return [
     `The ${template} template, in ${dir}:`,
     ...listed("created", created),
@@ -45,11 +37,11 @@ export function addInit(program: Command): void {
     .command("init")
     .description("create a project from a template")
     .argument("[dir]", "where to create it", ".")
-    .addOption(new Option("-t, --template <name>", choice).choices(Object.keys(REQUESTS)).default("support"))
+    .addOption(new Option("-t, --template <name>", choice).choices(TEMPLATES).default("support"))
     .action(async (folder: string, { template }: { template: Template }, command: Command) => {
       const globals = getGlobals(command);
       const dir = resolve(globals.dir, folder);
-      const files = (await import("../scaffold.ts")).scaffold(dir, template);
+      const files = (await import("../../authoring/start/scaffold.ts")).scaffold(dir, template);
       if (files.kept.includes(".gitignore")) note("Your .gitignore is unchanged. Make sure that it lists .env.");
       if (globals.json) printJson({ dir, template, ...files });
       else print(describe(dir, template, files));

@@ -62,11 +62,12 @@ export function addServe(program: Command): void {
     const { dir, json } = getGlobals(command);
     const stopped = waitForStop();
     const { serve } = await import("../../server/serve.ts");
-    const { url, adminToken, link, close } = await serve({ dir, ...flags });
+    const { url, adminToken, link, isEmpty, close } = await serve({ dir, ...flags });
     await exitWhenFrozen();
     // One line, so that a program can read it while the server runs on.
     if (json) print(exactJson({ url, admin_token: adminToken }));
     else print(`Serving at ${url}\nAdmin token: ${adminToken}\nOpen the page: ${link}`);
+    if (isEmpty && !json) print("This folder has no team yet. That link leads you from a model's key to a first run.");
     await stopped;
     await close(drainSecs * 1000);
   });

@@ -52,6 +52,8 @@ const BUILT_IN: Record<string, BuiltIn> = {
   ollama: { baseUrl: "http://127.0.0.1:11434/v1", keyEnvs: [] },
 };
 
+export const getUsualModel = (provider: string): string | undefined => getOwn(BUILT_IN, provider)?.model;
+
 export function splitModel(name: string): [provider: string, id: string] {
   const slash = name.indexOf("/");
   return [name.slice(0, slash), name.slice(slash + 1)];

@@ -7,6 +7,7 @@ import { addingRoutes } from "./adding.ts";
 import { catalogRoutes } from "./catalog.ts";
 import { evaluationRoutes } from "./evaluations.ts";
 import { fileRoutes } from "./files.ts";
+import { firstStepRoutes } from "./first-steps.ts";
 import { keyRoutes } from "./keys.ts";
 import { memoryRoutes } from "./memories.ts";
 import { notificationRoutes } from "./notifications.ts";
@@ -27,6 +28,7 @@ const ROUTES = [
   ...runRoutes,
   ...pendingRoutes,
   ...notificationRoutes,
+  ...firstStepRoutes,
   ...keyRoutes,
   ...signInRoutes,
   ...fileRoutes,

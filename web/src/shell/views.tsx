@@ -19,6 +19,7 @@ const Pendings = lazy(() => import("../pendings/pendings-page.tsx"));
 const Evals = lazy(() => import("../evals/evals-page.tsx"));
 const Eval = lazy(() => import("../evals/eval-page.tsx"));
 const Callback = lazy(() => import("../sign-ins/callback-page.tsx"));
+const Start = lazy(() => import("../start/start-page.tsx"));
 const Keys = lazy(() => import("../keys/keys-page.tsx"));
 const Triggers = lazy(() => import("../triggers/triggers-page.tsx"));
 const Trigger = lazy(() => import("../triggers/trigger-page.tsx"));
@@ -71,6 +72,7 @@ export function Views({ section }: { section: string }): ReactNode {
           <Route path="/evals" component={Evals} />
           <Route path="/evals/:id/:tab?" component={Eval} />
           <Route path="/usage" component={Usage} />
+          <Route path="/start" component={Start} />
           <Route path="/keys" component={Keys} />
           <Route path="/oauth/callback" component={Callback} />
           <Route>

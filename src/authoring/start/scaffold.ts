@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, parse } from "node:path";
-import { getMessage, refuse } from "../base/errors.ts";
+import { getMessage, refuse } from "../../base/errors.ts";
 
 export interface Scaffold {
   created: string[];
@@ -13,8 +13,8 @@ type File = [path: string, text: string];
 const SCHEMAS = ".schemas";
 const DEFINITION = /\.(ya?ml|json|toml|md)$/i;
 
-// The built command's files all sit in one folder at the package's root.
-const PACKAGE = new URL("../", import.meta.url);
+// The built command's files all sit in one folder at the package's root. The source is deeper.
+const PACKAGE = new URL(import.meta.url.endsWith(".ts") ? "../../../" : "../", import.meta.url);
 
 function readFiles(folder: string, prefix = ""): File[] {
   return readdirSync(new URL(folder, PACKAGE), { withFileTypes: true }).flatMap((entry) =>
@@ -24,14 +24,19 @@ function readFiles(folder: string, prefix = ""): File[] {
   );
 }
 
-function readTemplate(template: string): File[] {
-  const written = [...readFiles("templates/shared/"), ...readFiles(`templates/${template}/`)];
+function readTemplate(template: string | undefined): File[] {
+  const written = [...readFiles("templates/shared/"), ...(template ? readFiles(`templates/${template}/`) : [])];
   return [
     // npm leaves .gitignore out of a package, so a template spells a leading dot as "_".
     ...written.map(([file, text]): File => [file.replace(/^_/, "."), text.replace("../../schemas/", `${SCHEMAS}/`)]),
     ...readFiles("schemas/", `${SCHEMAS}/`),
   ];
 }
+
+export const listTemplateSlugs = (template: string): string[] =>
+  ["agents", "departments"].flatMap((kind) =>
+    readFiles(`templates/${template}/${kind}/`).map(([file]) => parse(file).name),
+  );
 
 /** A definition in another format holds the name too: writing this one beside it would break the project. */
 function findExisting(path: string): string | undefined {
@@ -42,8 +47,8 @@ function findExisting(path: string): string | undefined {
   return existsSync(dir) ? readdirSync(dir).find((entry) => entry === base || isRival(entry)) : undefined;
 }
 
-/** Writes the files that the folder lacks. It never changes one that is there. */
-export function scaffold(dir: string, template: string): Scaffold {
+/** Writes the files that the folder lacks. It never changes one that is there. With no template, it writes no team. */
+export function scaffold(dir: string, template?: string): Scaffold {
   const result: Scaffold = { created: [], kept: [] };
   const files = readTemplate(template);
   try {
