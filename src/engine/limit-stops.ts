@@ -1,10 +1,12 @@
 import { roundUsd, usd } from "../base/money.ts";
-import type { Team } from "../definitions/compile/team.ts";
+import type { Member, Team } from "../definitions/compile/team.ts";
 import { findTriggerSlug } from "../definitions/schemas/trigger.ts";
 import type { LimitOverrides, Reason } from "../journal/events.ts";
 import { listCalls, listGrantHolders, type RunState, type TaskState } from "../journal/state.ts";
 import { dailyPool } from "../journal/store.ts";
-import { listBudgets } from "../policy/budget.ts";
+import { listMemberModels } from "../members/request/prepare.ts";
+import { findHighestRates } from "../models/prices.ts";
+import { calculateCost, listBudgets } from "../policy/budget.ts";
 import { isDaily, type Limit, Limits } from "../policy/limits.ts";
 import { MIN_DRAW_USD } from "../policy/shared-caps.ts";
 import { EVAL_BUDGET } from "../policy/trial.ts";
@@ -73,22 +75,38 @@ async function measureDailyCaps({ worker, state }: Subject, task: TaskState, nee
   return stops;
 }
 
+/** At today's price, which may have been corrected since. A coding agent, and a run of format 1, need only some room. */
+async function priceNextTry(subject: Subject, member: Member, task: TaskState, reason: Reason) {
+  const { worker, state, team, overrides, cause } = subject;
+  const least = { usd: MIN_DRAW_USD, tokens: 1 };
+  const { needs_input: inputTokens, needs_output: wanted } = reason;
+  if (inputTokens === undefined || wanted === undefined) return least;
+  const names = listMemberModels(team, member, state.start);
+  const name = names[cause === "retry" ? 0 : Math.min(task.attempts.fallback, names.length - 1)] as string;
+  // A model that cannot be used here is refused with its own reason.
+  const model = await worker.project.models.resolve(name).catch(() => undefined);
+  if (!model) return least;
+  const outputTokens = Math.min(wanted, overrides[`${member.alias}.max_output_tokens`] ?? wanted);
+  const rates = findHighestRates(model.price, inputTokens);
+  return calculateCost({ inputTokens, outputTokens, ...rates, leastUsd: state.overruns.get(model.name) });
+}
+
 /** A reply that one budget refused must fit all that are over it. Gives the one that refused it, and any that would. */
 async function measureBudgets(subject: Subject, task: TaskState, reason: Reason): Promise<LimitStop[]> {
   const { state, team, overrides } = subject;
   const member = team.members.get(task.origin.member);
   if (!member) return [];
   const unit = reason.code === "max_tokens" ? "tokens" : "usd";
-  const setting = `${member.alias}.max_output_tokens`;
-  // A shorter reply needs less than the one that was refused.
-  const isResized = overrides[setting] !== state.limits[setting];
-  const needs = (isResized ? undefined : reason.needs) ?? (unit === "usd" ? MIN_DRAW_USD : 1);
+  const needs = (await priceNextTry(subject, member, task, reason))[unit];
   const isOwn = (limit: { setting: string }): boolean => limit.setting === reason.setting;
   const budgets = listBudgets({ run: { state, limits: new Limits(team, overrides) }, member, state: task })
     .filter((budget) => budget.unit === unit)
     .map(({ limit, used }) => measure(limit, used, needs + (isOwn(limit) ? (reason.kept_back ?? 0) : 0)));
   const daily = unit === "usd" ? await measureDailyCaps(subject, task, needs) : [];
-  return [...budgets.filter((stop) => isOwn(stop) || isSpent(stop)), ...daily.filter(isSpent)];
+  return [
+    ...budgets.filter((stop) => isOwn(stop) || isSpent(stop)),
+    ...daily.filter((stop) => needs > 0 && isSpent(stop)),
+  ];
 }
 
 async function measureStop(subject: Subject, reason: Reason, reopened: TaskState[]): Promise<LimitStop[]> {

@@ -74,8 +74,8 @@ export async function findObstacles(worker: Worker, id: string): Promise<RunObst
   // The workers of a server that only queues may have keys that it has not.
   const lacks = worker.isQueueOnly && status !== "working" ? [] : await findLacks(worker, state);
   if (status === "working") {
-    const isOwnCause = lacks.length > 0 && (hasObstacle || !worker.isQueueOnly);
-    if (isOwnCause) return { ...none, interrupted: true, obstacles: lacks };
+    const isCause = hasObstacle || !worker.isQueueOnly || lacks[0]?.kind === "files";
+    if (lacks.length > 0 && isCause) return { ...none, interrupted: true, obstacles: lacks };
     return interrupted ? { ...none, interrupted, obstacles: [{ kind: "worker" }] } : none;
   }
   if (!hasEnded(state.status) || lacks.some(({ kind }) => kind === "files")) return { ...none, obstacles: lacks };

@@ -15,9 +15,11 @@ export interface Reason {
   setting?: string;
   used?: number;
   limit?: number;
-  /** @internal For a budget: the room that the next reply needs, in its unit, and what it keeps back for other tasks. */
-  needs?: number;
+  /** @internal For a budget: the tokens that the next reply must reserve. They are priced when the run is to go on. */
+  needs_input?: number;
   /** @internal */
+  needs_output?: number;
+  /** @internal What that budget keeps back for other tasks, in its unit. */
   kept_back?: number;
 }
 

@@ -42,8 +42,9 @@ interface LimitUse {
   used: number;
   /** The part of `used` that is only assumed, where that is kept. */
   assumed?: number;
-  /** The room that a reply of more use needs, and what is kept back for other tasks, in the limit's unit. */
-  needs?: number;
+  /** The call that must fit for the task to get further. */
+  nextTry?: WorstCase;
+  /** For other tasks, in the limit's unit. */
   keptBack?: number;
 }
 
@@ -56,7 +57,7 @@ export interface Room extends LimitUse {
 
 type SharedRoom = Room & { pool: string };
 
-function calculateCost(call: WorstCase, outputTokens: number): Omit<Amount, "task"> {
+export function calculateCost(call: WorstCase, outputTokens = call.outputTokens): Omit<Amount, "task"> {
   const usd = call.inputTokens * call.inputRate + outputTokens * call.outputRate;
   return { usd: Math.max(usd, call.leastUsd ?? 0), tokens: call.inputTokens + outputTokens };
 }
@@ -68,13 +69,14 @@ function countAffordableTokens(call: WorstCase, usd: number): number {
   return left < 0 ? 0 : Math.floor(left / call.outputRate);
 }
 
-/** What a task that is taken up again must reserve: for the shortest useful reply, or a longer one than there is room for. */
-function calculateNeed(call: WorstCase, affordable: number): Omit<Amount, "task"> {
+/** The call of a task that is taken up again: the shortest useful reply, or a longer one than there is room for. */
+function sizeNextTry(call: WorstCase, affordable: number): WorstCase {
   const longer = (affordable < MIN_OUTPUT_TOKENS ? 0 : affordable) + MIN_OUTPUT_TOKENS;
-  return calculateCost(
-    { ...call, inputTokens: call.uncountedTokens ?? call.inputTokens },
-    Math.min(call.outputTokens, longer),
-  );
+  return {
+    ...call,
+    inputTokens: call.uncountedTokens ?? call.inputTokens,
+    outputTokens: Math.min(call.outputTokens, longer),
+  };
 }
 
 /** One of a run's own budgets, and what the journal has spent of it. */
@@ -122,7 +124,10 @@ export function outOfRoom(room: LimitUse, member: string, cannot = "cover the wo
   const { limit, used } = room;
   const what = `cannot ${cannot} with ${describeUsed(room)}`;
   const reason = limitReason(limit, member, used, what);
-  if (room.needs) reason.needs = roundUsd(room.needs);
+  if (room.nextTry) {
+    reason.needs_input = room.nextTry.inputTokens;
+    reason.needs_output = room.nextTry.outputTokens;
+  }
   if (room.keptBack) reason.kept_back = roundUsd(room.keptBack);
   if (limit.code !== EVAL_BUDGET) return new Halt("stopped", reason);
   const message = `${member} ${what} of the evaluation's $${limit.value}.`;
@@ -140,7 +145,7 @@ export class Budget {
     this.#keptBack.set(task, {
       task,
       ...calculateCost(call, Math.min(call.outputTokens, MIN_OUTPUT_TOKENS)),
-      need: calculateNeed(call, 0),
+      need: calculateCost(sizeNextTry(call, 0)),
     });
   }
 
@@ -157,8 +162,8 @@ export class Budget {
       const left = taken.filter(under).reduce((rest, amount) => rest - amount[unit], limit.value - used);
       const outputTokens = unit === "usd" ? countAffordableTokens(call, left) : left - call.inputTokens;
       const keptBack = kept.filter(under).reduce((sum, { need }) => sum + need[unit], 0);
-      const needs = calculateNeed(call, outputTokens)[unit];
-      return { limit, used, assumed, needs, keptBack, outputTokens, mayGrow: inFlight.some(under) };
+      const nextTry = sizeNextTry(call, outputTokens);
+      return { limit, used, assumed, nextTry, keptBack, outputTokens, mayGrow: inFlight.some(under) };
     });
   }
 
@@ -188,7 +193,7 @@ export class Budget {
     const outputTokens = countAffordableTokens(call, limit.value - used - SLACK);
     const isLast = !mayGrow && outputTokens < MIN_OUTPUT_TOKENS;
     const assumed = isLast ? await store.assumed(pool) : undefined;
-    return { pool, limit, used, assumed, needs: calculateNeed(call, outputTokens).usd, outputTokens, mayGrow };
+    return { pool, limit, used, assumed, nextTry: sizeNextTry(call, outputTokens), outputTokens, mayGrow };
   }
 
   /**

@@ -99,6 +99,12 @@ test.each(["max_daily_usd", "quota"])("UI4: under a spent %s nothing is paid for
   expect((await ask("resume")).body).toMatchObject({ status: "completed", degraded: false });
 });
 
+test("a price that is corrected lets a run go on under the same cap", async () => {
+  const { rig, ask } = await serveTeam({ project: { prices, max_daily_usd: 0.2 } });
+  rig.redefine({ project: { prices: { ...prices, "lab/dear": { input: 0, output: 3 } }, max_daily_usd: 0.2 } });
+  expect((await ask("resume")).body).toMatchObject({ status: "completed", degraded: false });
+});
+
 test("a reply that a budget cut short is not bought again at the same length", async () => {
   const cut = { text: "Half", finish: "length", usage: { prompt_tokens: 10, completion_tokens: 5 } };
   const definitions = { replies: { ...replies, clerk: cut }, agents: { clerk: { model: "lab/dear" } } };
@@ -151,7 +157,7 @@ test("UI3: a run that lacks a key gives its history, its decision and the key's 
   });
 });
 
-test("a run says that it waits for a worker, or for an earlier request", async () => {
+test("a run says that it waits for a worker, for its files to be mended, or for an earlier request", async () => {
   const rig = await setUp({ replies: { clerk: () => never } });
   const start = async (server) =>
     (await server.api("POST", "/runs", { body: { name: "clerk", input: "Go", context: "one" } })).body.run_id;
@@ -159,6 +165,11 @@ test("a run says that it waits for a worker, or for an earlier request", async (
   const front = await startServer(rig, { queueOnly: true });
   const first = await start(front);
   expect(await look(front, first)).toEqual([{ kind: "worker" }]);
+  rig.redefine({ project: { max_daily_usd: "plenty" } });
+  await expect
+    .poll(() => look(front, first))
+    .toMatchObject([{ kind: "files", message: expect.stringContaining("dept.yaml") }]);
+  rig.redefine({});
   const worker = await startServer(rig);
   await until(() => rig.model.requests.length > 0);
   expect(await look(worker, first)).toEqual([]);

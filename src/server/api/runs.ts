@@ -43,8 +43,6 @@ export async function showRun(call: Call<Showing>, run: VisibleRun<View>): Promi
   return result && !full ? result : run.snapshot({ full });
 }
 
-const runWithWarnings = schemas.run.and(z.object({ warnings: z.array(z.string()) }));
-
 const defineResume = (verb: "resume" | "retry", summary: string) =>
   route(`POST /runs/{id}/${verb}`, {
     operation: `${verb}Run`,
@@ -56,7 +54,7 @@ const defineResume = (verb: "resume" | "retry", summary: string) =>
       repin: z.boolean().optional().describe("Move the run to the current files."),
       abandon_workspaces: z.boolean().optional().describe("Go on without the files that only another machine has."),
     }),
-    response: runWithWarnings,
+    response: schemas.run,
     async handle(call) {
       const run = await call.client.runs[verb](call.params.id, call.body);
       return { ...(await showRun(call, run)), warnings: [...run.warnings] };
@@ -203,7 +201,7 @@ export const runRoutes = [
       model: z.string().optional().describe("For every member, from that task on."),
       ...limits,
     }),
-    response: runWithWarnings,
+    response: schemas.run.and(z.object({ warnings: z.array(z.string()) })),
     status: 201,
     async handle(call) {
       const { task, ...options } = call.body;

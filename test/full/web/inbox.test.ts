@@ -135,7 +135,10 @@ test("UI3: after an approval, a run that lacks a key says so in the inbox and in
   await page.reload();
   await button(page, "Set LAB_KEY").waitFor();
 
+  await page.route("**/events*", (route) => route.fulfill({ status: 500 }));
   await page.getByRole("link", { name: "Open the run" }).click();
+  await page.getByRole("alert").getByText("The server answered 500.").waitFor();
+  await page.unrouteAll();
   await page.getByText("Approved by you.").waitFor();
   expect(page.url()).toContain(run.id);
   await page.getByText("The run waits for the key LAB_KEY.").waitFor();
