@@ -102,6 +102,8 @@ test("the environment and .env come before a stored key, which serves only the h
   rig.redefine({ agents: shopAgent({ allowed_hosts: [rig.tools.host, rig.model.host] }) });
   expect(await server.find("SHOP_TOKEN")).toMatchObject({ source: null, stored: "not_used" });
   expect((await server.run()).body.detail).toMatch(/SHOP_TOKEN is not set/);
+  rig.redefine({ agents: shopAgent({ auth_scheme: "basic" }) });
+  expect((await server.store("SHOP_TOKEN", SHOP_KEY)).body.detail).toContain("user:password");
   rig.redefine({ agents: {} });
   expect(await server.find("SHOP_TOKEN")).toMatchObject({ kind: "unused" });
   expect((await server.remove("SHOP_TOKEN")).body).toEqual({ key: null });

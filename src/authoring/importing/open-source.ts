@@ -113,9 +113,13 @@ async function openUrl(project: Project, url: URL, signal: AbortSignal): Promise
     if (!(error instanceof DeptError)) throw error;
     // A description's URL often has no extension, as in /v3/api-docs.
     const text = await fetchText(project, url.href, signal).catch(() => "");
-    const found = await readDocument({ project, signal }, /^\s*</.test(text) ? "" : text, url.href);
+    const isPage = /^\s*</.test(text);
+    const found = await readDocument({ project, signal }, isPage ? "" : text, url.href);
     if (found) return { source: url.href, ...found };
-    refuse(error.summary, "Give the card's or the description's own URL, or end a repository's URL with .git.");
+    const cause = isPage
+      ? `${url.href} is a web page. An API's page often links to its description, in JSON or YAML.`
+      : error.summary;
+    refuse(cause, "Give the card's or the description's own URL, or end a repository's URL with .git.");
   }
 }
 

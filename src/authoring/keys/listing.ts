@@ -1,3 +1,5 @@
+import { listReferences } from "../../base/variable-references.ts";
+import { listResources } from "../../definitions/compile/programs.ts";
 import {
   getStoredName,
   getUnreadableName,
@@ -22,6 +24,8 @@ export interface KeyStatus {
   source: "environment" | "dotenv" | "store" | null;
   /** What the store holds for it. `not_used` was stored for other hosts, or for files that have since changed. */
   stored: "in_use" | "overridden" | "not_used" | "unreadable" | null;
+  /** For a value that is more than a key: `user:password`, or the whole of an Authorization header. */
+  form?: "login" | "header";
   /** Why it cannot be stored. */
   locked?: string;
 }
@@ -90,6 +94,18 @@ function describeLeftOver([owner, ref]: [string, string]): ProjectKey {
   return { status, slot: { owner, ref }, readers: [] };
 }
 
+function findForm({ catalog: { project, kits } }: Project, { status, readers }: ProjectKey): KeyStatus["form"] {
+  const schemes = readers.flatMap(({ auth_scheme, oauth }) => (oauth ? [] : auth_scheme));
+  if (schemes.includes("basic")) return "login";
+  if (readers.length > 0) return schemes.includes("raw") ? "header" : undefined;
+  const ofProviders = Object.values(project.value.providers ?? {}).flatMap(({ headers = {} }) =>
+    Object.entries(headers),
+  );
+  const isWhole = ([header, value]: [string, string]): boolean =>
+    /^authorization$/i.test(header) && value.startsWith("$") && listReferences(value)[0]?.name === status.name;
+  return [...ofProviders, ...listResources(project.value, kits).headers].some(isWhole) ? "header" : undefined;
+}
+
 /** All that the files name, and then what is stored though none does. */
 export function listKeys(project: Project): ProjectKey[] {
   const { env } = project.catalog;
@@ -102,5 +118,6 @@ export function listKeys(project: Project): ProjectKey[] {
   ];
   const known = new Set(named.map(({ slot }) => getUnreadableName(slot)));
   const leftOver = held.filter(([owner, ref]) => !known.has(getUnreadableName({ owner, ref })));
-  return [...named, ...leftOver.map(describeLeftOver)];
+  const described = named.map((key) => ({ ...key, status: { ...key.status, form: findForm(project, key) } }));
+  return [...described, ...leftOver.map(describeLeftOver)];
 }

@@ -1,7 +1,5 @@
-import { DeptError } from "../../base/errors.ts";
-import { listReferences } from "../../base/variable-references.ts";
+import { DeptError, refuse } from "../../base/errors.ts";
 import { refuseBadSettings } from "../../definitions/catalog.ts";
-import { listResources } from "../../definitions/compile/programs.ts";
 import type { Project } from "../../engine/project.ts";
 import { forgetSecrets, storeSecret } from "../../engine/stored-secrets.ts";
 import type { Worker } from "../../engine/worker.ts";
@@ -20,23 +18,12 @@ function requireKey(project: Project, name: string): ProjectKey {
   throw new DeptError("not_found", "No saved file names a key so.", "Save the agent that uses it first.");
 }
 
-function isWholeAuthorization({ catalog: { project, kits } }: Project, name: string): boolean {
-  const ofProviders = Object.values(project.value.providers ?? {}).flatMap(({ headers = {} }) =>
-    Object.entries(headers),
-  );
-  return [...ofProviders, ...listResources(project.value, kits).headers].some(
-    ([header, value]) =>
-      /^authorization$/i.test(header) && value.startsWith("$") && listReferences(value)[0]?.name === name,
-  );
-}
-
-function describeForm(project: Project, { status: { name, kind, hosts }, readers }: ProjectKey): KeyForm {
-  const schemes = readers.flatMap(({ auth_scheme, oauth }) => (oauth ? [] : auth_scheme));
+function describeForm(project: Project, { status: { name, kind, hosts, form }, readers }: ProjectKey): KeyForm {
   return {
     name,
     others: project.neededKeys.map((other) => other.name),
-    keepsScheme: schemes.includes("raw") || schemes.includes("header") || isWholeAuthorization(project, name),
-    isFreeText: schemes.includes("basic") || kind === "trigger" || (kind === "agent" && hosts.length === 0),
+    keepsScheme: form === "header" || readers.some(({ auth_scheme, oauth }) => auth_scheme === "header" && !oauth),
+    isFreeText: form === "login" || kind === "trigger" || (kind === "agent" && hosts.length === 0),
   };
 }
 
@@ -58,6 +45,11 @@ export async function storeKey(
   }
   refuseReservedSecret(project.catalog, name, editors);
   const value = readPastedKey(pasted, describeForm(project, key));
+  if (key.status.form === "login" && !value.includes(":"))
+    refuse(
+      "This service takes a user and a password.",
+      "Write user:password. If it gave you only a key, put a colon after that.",
+    );
   await storeSecret(project.host.dir, store.secrets, project.seal, key.slot, value);
   await worker.refresh();
   return { ...requireKey(worker.project, name).status, warning: findKeyWarning(project, await store.secrets.list()) };

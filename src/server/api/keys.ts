@@ -15,6 +15,7 @@ const key = z.object({
   hosts: z.array(z.string()).describe("A stored value serves these alone."),
   source: z.enum(["environment", "dotenv", "store"]).nullable().describe("Of the value in use. Null if there is none."),
   stored: z.enum(["in_use", "overridden", "not_used", "unreadable"]).nullable(),
+  form: z.enum(["login", "header"]).optional().describe("It is user:password, or a whole Authorization header."),
   locked: z.string().optional().describe("Why it cannot be stored."),
 });
 

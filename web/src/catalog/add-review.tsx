@@ -5,7 +5,7 @@ import { plural } from "../format.ts";
 import { Button } from "../ui/buttons.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { Check } from "../ui/fields.tsx";
-import { ErrorNote, Note } from "../ui/states.tsx";
+import { ErrorNote, Note, renderCode } from "../ui/states.tsx";
 import { toast } from "../ui/toast.tsx";
 import { AddedAgents, needsAccess } from "./add-done.tsx";
 import { AgentPreview } from "./add-preview.tsx";
@@ -89,7 +89,7 @@ function Choice({
       {notes.length > 0 && (
         <Note tone="neutral">
           {notes.map((note) => (
-            <p key={note}>{nameFields(note)}</p>
+            <p key={note}>{renderCode(nameFields(note))}</p>
           ))}
         </Note>
       )}

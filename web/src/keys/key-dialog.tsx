@@ -14,6 +14,12 @@ export interface KeyDialogProps {
   onClose(): void;
 }
 
+const FORMS = {
+  login: "This service takes a user and a password. Write them as user:password.",
+  header:
+    "This is sent as the whole Authorization header. Put any word that the service wants, such as Bearer or token, before the key.",
+};
+
 function Notice({ title, onClose, children }: { title: string; onClose(): void; children: ReactNode }): ReactNode {
   return (
     <Dialog title={title} onClose={onClose} actions={<Button label="OK" onClick={onClose} />}>
@@ -23,7 +29,7 @@ function Notice({ title, onClose, children }: { title: string; onClose(): void; 
 }
 
 function KeyForm({ found, onSaved, onClose }: Omit<KeyDialogProps, "name"> & { found: Key }): ReactNode {
-  const [{ name, hosts, source, stored }] = useState(found);
+  const [{ name, hosts, source, stored, form }] = useState(found);
   const [value, setValue] = useState<string>();
   const field = useRef<HTMLInputElement>(null);
   useEffect(() => field.current?.focus(), []);
@@ -55,6 +61,7 @@ function KeyForm({ found, onSaved, onClose }: Omit<KeyDialogProps, "name"> & { f
           It is set in {SOURCES[source]}, which comes first. What you store is used only once it is taken out there.
         </Note>
       )}
+      {form && <p>{FORMS[form]}</p>}
       <KeyField
         label="Key"
         required

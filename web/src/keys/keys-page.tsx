@@ -3,7 +3,7 @@ import { useSearchParams } from "wouter";
 import { useApi } from "../api.ts";
 import { useMe } from "../session.ts";
 import { Page } from "../ui/page.tsx";
-import { ErrorNote, Loaded, Note } from "../ui/states.tsx";
+import { ErrorNote, Loaded, Loading, Note } from "../ui/states.tsx";
 import { KeyDialog } from "./key-dialog.tsx";
 import { KeyRow } from "./key-row.tsx";
 import { Models } from "./models.tsx";
@@ -69,6 +69,8 @@ function SignIns(): ReactNode {
 export default function KeysPage(): ReactNode {
   const { isAdmin } = useMe();
   const listing = useApi("GET /keys", {}, POLL_MS);
+  // The models come first, and would push the rows down under the pointer.
+  const isWaiting = !useApi("GET /models", {}).isFetched;
   const [params, setParams] = useSearchParams();
   const [revision, setRevision] = useState(0);
   const noteChange = (): void => setRevision(revision + 1);
@@ -82,13 +84,17 @@ export default function KeysPage(): ReactNode {
         </Note>
       )}
       <Loaded query={listing}>
-        {({ keys }) => (
-          <>
-            <Models revision={revision} />
-            <Keys keys={keys} onChanged={noteChange} />
-            <SignIns />
-          </>
-        )}
+        {({ keys }) =>
+          isWaiting ? (
+            <Loading />
+          ) : (
+            <>
+              <Models revision={revision} />
+              <Keys keys={keys} onChanged={noteChange} />
+              <SignIns />
+            </>
+          )
+        }
       </Loaded>
       {name && isAdmin && (
         <KeyDialog name={name} onSaved={noteChange} onClose={() => setParams({}, { replace: true })} />

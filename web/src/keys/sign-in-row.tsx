@@ -1,5 +1,5 @@
 import { useMutation } from "@tanstack/react-query";
-import { type ReactNode, useRef, useState } from "react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
 import { Link } from "wouter";
 import { type Answer, api, path, refresh, useApi } from "../api.ts";
 import { formatMoment } from "../format.ts";
@@ -53,10 +53,10 @@ function SignOutDialog({
 }
 
 /** What a service asks for when an app is registered with it. */
-function AppKeys({ missing, isForPerson }: { missing: string[]; isForPerson: boolean }): ReactNode {
+function AppKeys({ isForPerson }: { isForPerson: boolean }): ReactNode {
   return (
     <p className="small">
-      First register an app with the service, and set {missing.join(" and ")}.{" "}
+      First register an app with the service, and set its keys here.{" "}
       {isForPerson && (
         <>
           The app's redirect address is <code>{new URL("oauth/callback", document.baseURI).href}</code>.
@@ -73,6 +73,11 @@ export function SignInRow({ signIn, namesAgent }: { signIn: SignIn; namesAgent?:
   const row = useRef<HTMLLIElement>(null);
   const keys = useApi("GET /keys", {}).data?.keys ?? [];
   const missing = client_keys.filter((name) => keys.some((key) => key.name === name && !key.source));
+  const [storedKeys, setStoredKeys] = useState(0);
+  // The button that stored a key goes once the key is set.
+  useEffect(() => {
+    if (storedKeys > 0 && missing.length < client_keys.length) focusRow(row.current);
+  }, [storedKeys, missing.length, client_keys.length]);
   const { label, tone } = LOOKS[status];
   const isSignedIn = status === "signed_in";
   return (
@@ -92,11 +97,11 @@ export function SignInRow({ signIn, namesAgent }: { signIn: SignIn; namesAgent?:
           {signed_in_at && `Signed in by ${by} on ${formatMoment(signed_in_at)}. `}
           {note}
         </p>
-        {missing.length > 0 && <AppKeys missing={missing} isForPerson={status !== "client_credentials"} />}
+        {missing.length > 0 && <AppKeys isForPerson={status !== "client_credentials"} />}
       </div>
       <div className="row">
         {missing.map((name) => (
-          <KeyButton key={name} name={name} />
+          <KeyButton key={name} name={name} onSaved={() => setStoredKeys(storedKeys + 1)} />
         ))}
         {isAdmin && status !== "client_credentials" && missing.length === 0 && (
           <SignInButton
