@@ -8,9 +8,6 @@ test("a search finds the starts of words and a customer's id, but no secret, and
   await rig.play(forCustomer("c_7"), remember("Moved to ZÜRICH. 100% sure."), remember("The code is opensesame42."));
   await rig.play(forCustomer("c_8"), remember("Zurich office, 東京の支店"));
   const env = { HOOK_SECRET: "opensesame42" };
-  rig.redefine({
-    files: { "triggers/t.yaml": { run: "desk", webhook: { verify: "token", secret_env: "HOOK_SECRET" } } },
-  });
   const { api, admit } = await startServer(rig, { env });
   const find = async (search, token?) => {
     const { body } = await api("GET", `/memories?${new URLSearchParams({ search })}`, { token });

@@ -51,5 +51,6 @@ test("a time is given from now, in the schedule's zone, and on the reader's cloc
   expect(formatInZone("2027-01-04T07:00:00Z", "Europe/Berlin", NOW)).toBe("Mon 4 Jan, 08:00");
   expect(formatInZone("2027-12-31T23:00:05Z", "Europe/Berlin", NOW)).toBe("Sat 1 Jan 2028, 00:00:05");
   expect(formatOwnTime(NOW, "Europe/Berlin", "Europe/Paris")).toBeUndefined();
+  expect(formatOwnTime(NOW, "Europe/Berlin", "Asia/Kolkata")).toBe("12:30 your time");
   expect(formatOwnTime(NOW, "Europe/Berlin", "America/Los_Angeles")).toMatch(/^Thu 31 Dec.*23:00 your time$/);
 });

@@ -60,7 +60,7 @@ export const triggerRoutes = [
     roles: READERS,
     response: z.object({
       triggers: z.array(trigger),
-      blocked: z.array(z.string()).describe("The names of those whose teams cannot start now."),
+      blocked: z.array(z.string()).describe("The names of those that can start no run now."),
       settings: z
         .object({ timezone: z.string(), max_daily_usd: z.number(), chat_channels: z.array(z.string()) })
         .describe("The defaults of a trigger's file, and the channels that it can name."),

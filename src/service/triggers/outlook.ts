@@ -3,6 +3,8 @@ import { findMostCost } from "../../authoring/report/most-cost.ts";
 import { reportTriggers } from "../../authoring/report/triggers.ts";
 import { DeptError, isStoreError } from "../../base/errors.ts";
 import { groupBy } from "../../base/lists.ts";
+import { listChannelVariables } from "../../definitions/schemas/channels.ts";
+import type { TriggerDefinition } from "../../definitions/schemas/trigger.ts";
 import { preflight } from "../../engine/preflight.ts";
 import type { Worker } from "../../engine/worker.ts";
 import { Limits } from "../../policy/limits.ts";
@@ -21,13 +23,22 @@ async function inspectTeam(worker: Worker, name: string) {
   }
 }
 
-/** The slugs of the triggers whose next run would be refused. */
+/** A chat is sent no message while its Slack app lacks a key. */
+function listMissingChannelKeys({ project: { catalog } }: Worker, { chat }: TriggerDefinition): string[] {
+  const channel = chat && catalog.project.value.channels?.[chat.channel];
+  return channel ? listChannelVariables(channel).flatMap(([, name]) => (catalog.env[name]?.trim() ? [] : name)) : [];
+}
+
+/** The slugs of the triggers that can start no run now. */
 export async function listBlocked(worker: Worker): Promise<string[]> {
   const blocked: string[] = [];
   for (const [name, own] of groupBy([...worker.project.catalog.triggers], ([, { value }]) => value.run)) {
     const { errors, missingKeys, needs } = await inspectTeam(worker, name);
     const isStuck = errors.length + missingKeys.length > 0;
-    for (const [slug, { file }] of own) if (isStuck || needs.some((need) => need.file === file)) blocked.push(slug);
+    for (const [slug, { file, value }] of own) {
+      const lacksVar = needs.some((need) => need.file === file);
+      if (isStuck || lacksVar || listMissingChannelKeys(worker, value).length > 0) blocked.push(slug);
+    }
   }
   return blocked;
 }
@@ -44,7 +55,7 @@ export async function readOutlook(worker: Worker, slug: string) {
   const [report] = ofRun ? await reportTriggers(project, source.value.run, ofRun, slug) : [];
   return {
     obstacles: [...errors, ...own],
-    missing_keys: missingKeys,
+    missing_keys: [...missingKeys, ...listMissingChannelKeys(worker, source.value)],
     most_cost_per_day: report?.most_cost_per_day ?? null,
   };
 }

@@ -39,9 +39,9 @@ test("a schedule is made from simple choices, read in another zone, run by hand,
   await page.getByLabel("Cron", { exact: true }).fill("0 8 30 2 *");
   await page.getByText("This gives no times yet.").waitFor();
   await page.getByLabel("Repeats").selectOption("week");
-  await page.getByLabel("Monday").uncheck();
+  await page.getByRole("checkbox", { name: "Mon" }).uncheck();
   await page.getByText("Choose at least one day.").waitFor();
-  await page.getByLabel("Friday").check();
+  await page.getByRole("checkbox", { name: "Fri" }).check();
   await page.getByLabel("At", { exact: true }).fill("17:30");
   await page.getByText("Every Friday at 17:30, Berlin time.").waitFor();
   const previewed = await page.getByRole("list", { name: "Next times" }).innerText();
@@ -86,8 +86,17 @@ test("a webhook is made, given its secret and delivered to, and its history says
   const files = {
     "triggers/monday.yaml": { run: "desk", schedule: "0 8 * * MON", timezone: "Asia/Tokyo", prompt: "Report." },
     "triggers/broken.yaml": { run: "nobody", schedule: "0 8 * * MON", prompt: "Report." },
+    "triggers/staff.yaml": { run: "desk", chat: { channel: "office" } },
   };
-  const server = await startServer(await setUp({ replies: { desk: "Noted." }, files }));
+  const rig = await setUp({ replies: { desk: "Noted." }, files });
+  const office = {
+    type: "slack",
+    bot_token_env: "BOT",
+    signing_secret_env: "SIGNING",
+    api_url: `http://${rig.tools.host}/`,
+  };
+  rig.redefine({ project: { channels: { office } } });
+  const server = await startServer(rig);
   const page = await openPage(server, "/triggers", IN_BERLIN);
   await create(page, "Ticket", "webhook");
   await page.getByText("Conditions, input and vars").click();
@@ -116,17 +125,18 @@ test("a webhook is made, given its secret and delivered to, and its history says
   expect(await listHistory(page).allInnerTexts()).toEqual([
     expect.stringMatching(/By hand\. See the run$/),
     expect.stringMatching(/See the run$/),
-    expect.stringMatching(/Refused\s+The trigger's vars.customer_id has no value/),
+    expect.stringMatching(/Refused\s+The var customer_id has no value/),
     expect.stringMatching(/Ignored\s+It did not meet the trigger's condition\.$/),
   ]);
   await expectSound(page, "trigger-webhook");
 
   await page.getByRole("navigation", { name: "Sections" }).getByRole("link", { name: "Triggers" }).click();
   const cards = page.getByRole("list", { name: "Triggers" }).getByRole("listitem");
-  await cards.nth(2).waitFor();
+  await cards.nth(3).waitFor();
   expect(await cards.allInnerTexts()).toEqual([
     expect.stringContaining("Has errors"),
     expect.stringMatching(/Every Monday at 08:00, Tokyo time\.\s+Next\s+in .* your time/),
+    expect.stringMatching(/Cannot start.*in Slack, through office/s),
     expect.stringContaining("Each webhook from GitHub or Gitea."),
   ]);
   await expectSound(page, "triggers");

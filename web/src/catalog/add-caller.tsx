@@ -82,7 +82,7 @@ export function AddCaller({ target, defaultQuota, onClose }: AddCallerProps): Re
     onSettled: () => void refresh("/grants", "/callers"),
     onSuccess(grant) {
       if (grant.token) return;
-      toast(describeQuota(grant));
+      toast(describeQuota({ ...grant, caller: grant.caller.replace(/^agent:/, "") }));
       onClose();
     },
   });

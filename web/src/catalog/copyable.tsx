@@ -1,3 +1,4 @@
+import "./copyable.css";
 import { Copy } from "lucide-react";
 import type { ReactNode } from "react";
 import { IconButton } from "../ui/buttons.tsx";

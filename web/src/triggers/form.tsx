@@ -6,7 +6,7 @@ import { SaveBar } from "../editing/save-bar.tsx";
 import type { Draft } from "../editing/use-draft.ts";
 import { asError, NumberField, Select, TextArea, TextField } from "../ui/fields.tsx";
 import { type Pairs, PairsField } from "../ui/pairs-field.tsx";
-import { Loaded } from "../ui/states.tsx";
+import { Loaded, renderCode } from "../ui/states.tsx";
 import { ChatFields, WebhookFields } from "./event-fields.tsx";
 import { changeKind, findKind, startKind } from "./kinds.ts";
 import { useTeamOptions } from "./new-trigger.tsx";
@@ -40,9 +40,9 @@ const LABELS: Record<string, string> = {
 
 /** What each kind's expressions can read, and an example of a condition. */
 const READS: Record<TriggerKind, [names: string, condition: string]> = {
-  schedule: ["trigger.at and trigger.previous", "trigger.at.getMonth() != 11"],
-  webhook: ["body, headers and trigger.at", 'body.action == "opened"'],
-  chat: ["message.text, message.user, message.channel and trigger.at", 'message.channel == "C0123BILLING"'],
+  schedule: ["`trigger.at` and `trigger.previous`", "trigger.at.getMonth() != 11"],
+  webhook: ["`body`, `headers` and `trigger.at`", 'body.action == "opened"'],
+  chat: ["`message.text`, `message.user`, `message.channel` and `trigger.at`", 'message.channel == "C0123BILLING"'],
 };
 
 const EXPRESSION_KEYS = ["when", "input", "vars", "context", "key"];
@@ -61,7 +61,7 @@ function Expressions({ draft, kind }: Props & { kind: TriggerKind }): ReactNode 
       <summary>Conditions, input and vars</summary>
       <div className="stack">
         <p className="muted">
-          Each is optional, and is a CEL expression that can read <code>{names}</code>. Fixed text goes in quotes.
+          Each is optional, and is a CEL expression that can read {renderCode(names)}. Fixed text goes in quotes.
         </p>
         {field("when", `No run starts while it is false. For example: ${condition}`)}
         {typeof input.value !== "object" &&
@@ -88,46 +88,50 @@ function TriggerForm({ draft, name, settings }: Props & { name: string; settings
   const isSilent = kind === "schedule" && prompt === undefined && input === undefined;
   return (
     <div className="stack trigger-form">
-      <section className="card stack">
-        <h2>What</h2>
-        <div className="trigger-fields">
-          <Select label="Team" options={teams} {...draft.bind<string>("run")} />
-          <NumberField
-            label="USD a day, at most"
-            placeholder={String(settings.max_daily_usd)}
-            {...draft.bind<number>("max_daily_usd")}
+      <div className="columns uneven">
+        <section className="card stack">
+          <h2>When</h2>
+          <Select
+            label="Starts"
+            value={kind}
+            options={listOptions(KINDS)}
+            onChange={(chosen = kind) => draft.set(changeKind(draft.value, startKind(chosen, name, settings)))}
           />
+          {kind === "schedule" && <ScheduleFields draft={draft} settings={settings} />}
+          {kind === "webhook" && <WebhookFields draft={draft} />}
+          {kind === "chat" && <ChatFields draft={draft} settings={settings} />}
+        </section>
+        <div className="stack">
+          <section className="card stack">
+            <h2>What</h2>
+            <div className="trigger-fields">
+              <Select label="Team" options={teams} {...draft.bind<string>("run")} />
+              <NumberField
+                label="USD a day, at most"
+                placeholder={String(settings.max_daily_usd)}
+                {...draft.bind<number>("max_daily_usd")}
+              />
+            </div>
+            <TextArea
+              label="What to ask"
+              placeholder={kind === "schedule" ? "List last week's refunds." : undefined}
+              hint={
+                kind === "schedule"
+                  ? "The team gets this each time."
+                  : "Optional. The team gets this, and then what came in."
+              }
+              {...draft.bind<string>("prompt")}
+              {...(isSilent && { problems: asError("Say what the team is to do each time.") })}
+            />
+            <TextField
+              label="What it is for"
+              hint="Optional. Only people read it."
+              {...draft.bind<string>("description")}
+            />
+          </section>
+          <Expressions draft={draft} kind={kind} />
         </div>
-        <TextArea
-          label="What to ask"
-          placeholder={kind === "schedule" ? "List last week's refunds." : undefined}
-          hint={
-            kind === "schedule"
-              ? "The team gets this each time."
-              : "Optional. The team gets this, and then what came in."
-          }
-          {...draft.bind<string>("prompt")}
-          {...(isSilent && { problems: asError("Say what the team is to do each time.") })}
-        />
-        <TextField
-          label="What it is for"
-          hint="Optional. Only people read it."
-          {...draft.bind<string>("description")}
-        />
-      </section>
-      <section className="card stack">
-        <h2>When</h2>
-        <Select
-          label="Starts"
-          value={kind}
-          options={listOptions(KINDS)}
-          onChange={(chosen = kind) => draft.set(changeKind(draft.value, startKind(chosen, name, settings)))}
-        />
-        {kind === "schedule" && <ScheduleFields draft={draft} settings={settings} />}
-        {kind === "webhook" && <WebhookFields draft={draft} />}
-        {kind === "chat" && <ChatFields draft={draft} settings={settings} />}
-      </section>
-      <Expressions draft={draft} kind={kind} />
+      </div>
       <SaveBar draft={draft} />
     </div>
   );

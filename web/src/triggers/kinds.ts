@@ -2,8 +2,8 @@ import type { TriggerDefinition, TriggerKind } from "../../../src/definitions/sc
 import { getOwnZone } from "./times.ts";
 import type { Settings } from "./words.ts";
 
-export const findKind = ({ webhook, chat }: TriggerDefinition): TriggerKind =>
-  webhook ? "webhook" : chat ? "chat" : "schedule";
+export const findKind = (trigger: TriggerDefinition): TriggerKind =>
+  "webhook" in trigger ? "webhook" : "chat" in trigger ? "chat" : "schedule";
 
 /** The keys with which a trigger of this kind begins. A schedule is in the zone of whoever sets it up. */
 export function startKind(kind: TriggerKind, slug: string, { chat_channels }: Settings): Partial<TriggerDefinition> {

@@ -7,7 +7,7 @@ import { KeyButton } from "../keys/key-button.tsx";
 import { Problems } from "../ui/problems.tsx";
 import { Badge, Note, renderCode } from "../ui/states.tsx";
 import { NextTimes } from "./marks.tsx";
-import { describeCause, type TriggerDetails } from "./words.ts";
+import { describeCause, explainCost, type TriggerDetails } from "./words.ts";
 
 type Props = { trigger: TriggerDetails };
 
@@ -21,7 +21,7 @@ function Webhook({ trigger: { name, base_url, webhook } }: Props): ReactNode {
     <>
       <Copyable label="The address to give the sender" text={base_url + path`/hooks/${name}`} />
       {LOOPBACK.test(base_url) && (
-        <p className="small muted">Only this machine can reach that address. Give others this server's public one.</p>
+        <p className="small muted">It is local. A sender elsewhere needs this server's public address.</p>
       )}
       {webhook.secrets.map((secret) => (
         <div key={secret.name} className="row">
@@ -54,10 +54,7 @@ function Cost({ trigger: { most_cost_per_day: most, max_daily_usd, used_today_us
       {most && (
         <dd>
           {most.usd === null ? "No bound" : usd(most.usd)}
-          <p className="small muted">
-            {most.usd ? "Set by" : "Since"}{" "}
-            {most.because.replace("max_daily_usd of the project", "the project's daily cap")}.
-          </p>
+          <p className="small muted">{explainCost(most)}</p>
         </dd>
       )}
     </>
@@ -66,7 +63,7 @@ function Cost({ trigger: { most_cost_per_day: most, max_daily_usd, used_today_us
 
 /** All that keeps it from starting runs, each with the way to mend it. */
 export function Obstacles({ trigger }: Props): ReactNode {
-  const { paused_by, problems, obstacles, missing_keys, run } = trigger;
+  const { paused_by, problems, obstacles, missing_keys } = trigger;
   return (
     <>
       <Problems problems={problems} />
@@ -75,7 +72,7 @@ export function Obstacles({ trigger }: Props): ReactNode {
       )}
       {missing_keys.length > 0 && (
         <Note tone="bad">
-          {run} cannot start without {missing_keys.join(", ")}. <Link href="/keys">Go to the keys</Link>
+          It can start no run without {missing_keys.join(", ")}. <Link href="/keys">Go to the keys</Link>
         </Note>
       )}
       {obstacles.map((text) => (

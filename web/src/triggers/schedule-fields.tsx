@@ -13,9 +13,9 @@ const REPEATS = {
   minutes: "Every few minutes",
   hour: "Every hour",
   day: "Every day",
-  week: "On some days of the week",
+  week: "Every week",
   month: "Every month",
-  cron: "Something else, in cron",
+  cron: "Other, in cron",
 };
 
 const count = (length: number, from: number): number[] => Array.from({ length }, (_, at) => at + from);
@@ -81,7 +81,7 @@ function Weekdays({ days, onChange }: { days: number[]; onChange(days: number[])
       {WEEK_ORDER.map((day) => (
         <Check
           key={day}
-          label={WEEKDAYS[day]}
+          label={WEEKDAYS[day]?.slice(0, 3)}
           checked={days.includes(day)}
           onChange={(isOn) => onChange(WEEK_ORDER.filter((one) => (one === day ? isOn : days.includes(one))))}
         />
@@ -174,8 +174,8 @@ export function ScheduleFields({
         <Select
           label="After the server was off"
           options={[
-            [draft.value.catch_up === "latest" ? "latest" : "", "Run the latest missed one"],
-            ["all", "Run all the missed ones"],
+            [draft.value.catch_up === "latest" ? "latest" : "", "Run the last one missed"],
+            ["all", "Run all that were missed"],
             ["none", "Run none of them"],
           ]}
           {...draft.bind<string>("catch_up")}

@@ -72,8 +72,10 @@ export function formatInZone(at: string | number, timeZone: string, now = Date.n
   return `${date.join(" ")}, ${write({ timeStyle: time.getUTCSeconds() === 0 ? "short" : "medium" })}`;
 }
 
-/** The same moment on the reader's clock, or nothing where that reads the same. */
+/** The same moment on the reader's clock, with its date if that is another. Nothing where it reads the same. */
 export function formatOwnTime(at: string | number, zone: string, ownZone = getOwnZone()): string | undefined {
-  const own = formatInZone(at, ownZone);
-  return own === formatInZone(at, zone) ? undefined : `${own} your time`;
+  const [date, time] = formatInZone(at, zone).split(", ");
+  const [ownDate, ownTime] = formatInZone(at, ownZone).split(", ");
+  if (ownDate !== date) return `${ownDate}, ${ownTime} your time`;
+  return ownTime === time ? undefined : `${ownTime} your time`;
 }

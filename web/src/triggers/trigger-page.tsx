@@ -19,10 +19,10 @@ function TriggerView({ name, isEditing }: { name: string; isEditing: boolean }):
   const [refusal, setRefusal] = useState<Error | null>(null);
   const query = { limit: Number(address.get("limit")) || HISTORY_PAGE, outcome: address.get("outcome") ?? undefined };
   const setQuery = (next: HistoryQuery): void => setAddress(formatQuery(next), { replace: true });
-  const { data, error, refetch } = useQuery({
+  const { data, error, isFetched, refetch } = useQuery({
     ...apiQuery("GET /triggers/{name}", { name, query }),
     placeholderData: keepPreviousData,
-    refetchInterval: 3000,
+    refetchInterval: ({ state }) => (state.data ? 3000 : false),
   });
   const trigger = hasStatus(error, 404) ? undefined : data;
   const home = path`/triggers/${name}`;
@@ -71,7 +71,11 @@ function TriggerView({ name, isEditing }: { name: string; isEditing: boolean }):
     <Note tone="neutral">Only an admin can edit a trigger.</Note>
   );
   return (
-    <Page title={name} about={about} actions={actions}>
+    <Page
+      title={name}
+      about={about ?? (isEditing && isFetched && "A trigger starts no run until it is saved.")}
+      actions={actions}
+    >
       {trigger && isAdmin && <Tabs label="Trigger" tabs={tabs} />}
       {isEditing ? editor : overview}
     </Page>

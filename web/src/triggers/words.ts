@@ -44,11 +44,24 @@ export const chooseIcon = ({ kind }: Trigger): LucideIcon => (kind ? ICONS[kind]
 export function describeCause({ kind, on, timezone, webhook, channel }: Trigger): string {
   if (kind === "schedule") return describeSchedule(on ?? "", timezone);
   if (webhook) return `Each webhook from ${SENDERS[webhook.verify].replace(/^A /, "a ")}`;
-  return channel ? `Each mention and direct message in Slack, through ${channel}` : "Its file has errors";
+  return channel
+    ? `Each mention and direct message in Slack, through ${channel}`
+    : "It starts no run until its errors are mended";
 }
 
 /** Why it started no run. */
 export function explainFiring({ outcome, reason, note }: Firing): string | undefined {
   if (outcome === "queued") return "It waits for the run before it to end.";
-  return REASONS[reason ?? ""] ?? note?.replace(/, run_\w+,/, "") ?? undefined;
+  const reworded = note
+    ?.replace(/, run_\w+,/, "")
+    .replace(/^The trigger's vars\./, "The var ")
+    .replace(/^The trigger's when/, "The condition")
+    .replace("with `when`", "with a condition");
+  return REASONS[reason ?? ""] ?? reworded;
+}
+
+export function explainCost({ usd, because }: NonNullable<TriggerDetails["most_cost_per_day"]>): string {
+  if (!usd) return `That is because ${because}.`;
+  if (/^\d/.test(because)) return `The budget of ${because}.`;
+  return because === "its quota" ? "Its quota." : "The project's daily cap.";
 }

@@ -17,7 +17,9 @@ export const hasBlank = (pairs: Pairs = {}): boolean => Object.entries(pairs).so
 
 /** Names, each with a text. None gives undefined. */
 export function PairsField(props: PairsProps): ReactNode {
-  const { label, hint, problems, path, item, placeholder, value = {}, onChange } = props;
+  const { label, hint, problems, path, item, placeholder, onChange } = props;
+  // A file may have the key with nothing after it.
+  const value = props.value ?? {};
   const box = useRef<HTMLFieldSetElement>(null);
   const pairs = Object.entries(value);
   const set = (changed: [string, string][]): void =>
