@@ -94,3 +94,10 @@ test("UI1: one customer's run is found among many, and the search, the filters a
   await rows.click();
   await page.getByText("Scripted replies, from no real model").waitFor();
 });
+
+test("a run that no process has begun is listed as queued", async () => {
+  const server = await startServer(await setUp({ replies: { clerk: "Done." } }), { queueOnly: true });
+  await server.api("POST", "/runs", { body: { name: "clerk", input: "A kettle" } });
+  const page = await openPage(server, "/runs?search=kettle");
+  await expect.poll(() => page.getByRole("row").last().textContent(), { timeout: 30_000 }).toMatch(/A kettle.*Queued/);
+});
