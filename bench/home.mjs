@@ -26,15 +26,15 @@ function listProject() {
   return files;
 }
 
-/** Every run that ever went wrong has done so today. Each waiting run asks several times, for an app's user of its own. */
+/** Every run that ever went wrong has done so today. Pendings are many times as many, and each has its own starter. */
 async function spoilTheDay(db) {
   const [now, day] = [Date.now(), new Date().toISOString().slice(0, 10)];
   const [kind, shard] = db.isPostgres ? [", kind", ", 0"] : ["", ""];
   await db.run(`
     UPDATE runs SET changed_at = ${now} - number WHERE status IN ('failed', 'stopped') OR degraded;
-    UPDATE pendings SET terms = replace(terms, '"tool":', '"by":["finance"],"started_by":["user of ' || run || '"],"tool":');
     ${series(PENDINGS_A_RUN - 1)} INSERT INTO pendings (id, run, json, terms, opened_at${kind})
       SELECT id || n, run, json, terms, opened_at${kind} FROM pendings CROSS JOIN series;
+    UPDATE pendings SET terms = replace(terms, '"tool":', '"by":["finance"],"started_by":["user of ' || id || '"],"tool":');
     ${series(USERS)} INSERT INTO pools (pool, total${shard && ", shard"}) SELECT 'usd/${day}/user:' || n, n / 100.0${shard} FROM series;
     ${series(TRIGGERS * 50)} INSERT INTO firings (key, slug, source, at, outcome, reason, note)
       SELECT 'k' || n, 't' || (1 + n % ${TRIGGERS}), 'schedule', ${now} - n, 'refused', 'quota', 'Its quota is used up.' FROM series;

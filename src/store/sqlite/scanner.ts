@@ -5,11 +5,12 @@ import { DeptError, getMessage } from "../../base/errors.ts";
 import { withoutNul } from "../sql.ts";
 import type { Value } from "./connection.ts";
 
-/** The thread is text, so that it needs no file of its own in the build. */
+/** The thread is text, so that it needs no file of its own in the build. A sort that outgrows its cache goes to disk. */
 const THREAD = `
   const { parentPort, workerData: { driver, file } } = require("node:worker_threads");
   const database = new (require(driver).DatabaseSync)(file, { readOnly: true, timeout: 10000 });
   let now;
+  database.exec("PRAGMA cache_size = -16000");
   database.function("now_ms", { deterministic: true }, () => now);
   parentPort.on("message", (query) => {
     if (!query) return database.close(), parentPort.close();
