@@ -34,7 +34,7 @@ async function spoilTheDay(db) {
     UPDATE runs SET changed_at = ${now} - number WHERE status IN ('failed', 'stopped') OR degraded;
     ${series(PENDINGS_A_RUN - 1)} INSERT INTO pendings (id, run, json, terms, opened_at${kind})
       SELECT id || n, run, json, terms, opened_at${kind} FROM pendings CROSS JOIN series;
-    UPDATE pendings SET terms = replace(terms, '"tool":', '"by":["finance"],"started_by":["user of ' || id || '"],"tool":');
+    UPDATE pendings SET terms = replace(terms, '"tool":', '"by":["finance"],"started_by":[],"tool":'), starter = 'user of ' || id;
     ${series(USERS)} INSERT INTO pools (pool, total${shard && ", shard"}) SELECT 'usd/${day}/user:' || n, n / 100.0${shard} FROM series;
     ${series(TRIGGERS * 50)} INSERT INTO firings (key, slug, source, at, outcome, reason, note)
       SELECT 'k' || n, 't' || (1 + n % ${TRIGGERS}), 'schedule', ${now} - n, 'refused', 'quota', 'Its quota is used up.' FROM series;

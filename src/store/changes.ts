@@ -28,7 +28,16 @@ interface Call extends Amounts, Pick<UsageRow, "day" | "member" | "agent" | "cal
 export type Change =
   | ({ is: "call" } & Call)
   | ({ is: "charge"; estimated: boolean } & Amounts)
-  | { is: "pending"; id: string; kind: PendingKind; json: string; terms: string; at: number; expires_at: number | null }
+  | {
+      is: "pending";
+      id: string;
+      kind: PendingKind;
+      json: string;
+      terms: string;
+      starter: string | null;
+      at: number;
+      expires_at: number | null;
+    }
   | { is: "cause"; cause: string }
   | { is: "verdict"; id: string; verdict: Decision["verdict"] }
   /** That message has been taken in, or with null all of them. */
@@ -68,7 +77,7 @@ function listIndexChanges(event: JournalEvent): Change[] {
           id,
           kind: getKindForStarter(event.pending),
           json,
-          terms: encodeTerms(event.pending),
+          ...encodeTerms(event.pending),
           at: event.at,
           expires_at: expires_at ? Date.parse(expires_at) : null,
         },

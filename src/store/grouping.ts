@@ -1,3 +1,4 @@
+import { foldName } from "../definitions/people.ts";
 import type { Outcome, Pending } from "../journal/events.ts";
 
 // Two columns let the overview count thousands of runs and pendings in SQL, with no journal read.
@@ -20,7 +21,12 @@ export function encodeCause({ status, reason, gaps }: Outcome): string | undefin
   return JSON.stringify({ code: source.code, member: source.member ?? undefined, http_status } satisfies Cause);
 }
 
-/** For `pendings.terms`: all of a pending that has a part in who may decide it. */
-export function encodeTerms({ kind, member, path, tool, step, by, self, started_by }: Pending): string {
-  return JSON.stringify({ kind, member, path, tool, step, by, self, started_by });
+/**
+ * The columns of `pendings` that hold all that has a part in who may decide one. A lone starter is kept apart from the
+ * terms, so that the pendings of an app's many users fall into one group.
+ */
+export function encodeTerms({ kind, member, path, tool, step, by, self, started_by }: Pending) {
+  const [starter] = started_by?.length === 1 ? started_by : [];
+  const terms = JSON.stringify({ kind, member, path, tool, step, by, self, started_by: starter ? [] : started_by });
+  return { terms, starter: starter ? foldName(starter.trim()) : null };
 }

@@ -20,6 +20,8 @@ export interface WaitingRow {
   name: string;
   /** The fields of a pending that say who may decide it, as JSON. */
   terms: string;
+  /** Their one starter, if that is one of the people who were asked about. */
+  person: string | null;
   count: number;
   since: number;
   /** The oldest of them, and its run. */
@@ -73,15 +75,16 @@ export function createOverviewReader(db: Database) {
       return later.length > 0;
     },
 
-    /** Oldest first. */
-    listWaiting: () =>
+    /** Oldest first. Only the starters among `people`, which are folded names, get groups of their own. */
+    listWaiting: (people: string[]) =>
       db.scan<WaitingRow>(sql`
-        SELECT name, waiting.terms, count, since, id, run FROM (
-          SELECT name, coalesce(terms, json) AS terms, count(*) AS count, min(coalesce(opened_at, changed_at)) AS since,
+        SELECT name, waiting.terms, person, count, since, id, run FROM (
+          SELECT name, coalesce(terms, json) AS terms,
+            CASE WHEN ${people.length > 0 ? sql`starter ${oneOf(people)}` : sql`false`} THEN starter END AS person, count(*) AS count, min(coalesce(opened_at, changed_at)) AS since,
             min(pendings.${rowOrder}) AS oldest
           FROM dept.pendings ${indexedBy("open_pendings")} CROSS JOIN dept.runs
           WHERE runs.id = run AND verdict IS NULL AND coalesce(expires_at > dept.now_ms(), true) AND ${IS_REAL}
-          GROUP BY 1, 2
+          GROUP BY 1, 2, 3
         ) AS waiting CROSS JOIN dept.pendings WHERE pendings.${rowOrder} = oldest ORDER BY since, oldest`),
 
     /** By team, the runs that have work to do and that a process could not go on with, as for want of a key. */

@@ -1,4 +1,4 @@
-import { findLikelyPerson } from "../../definitions/people.ts";
+import { foldName } from "../../definitions/people.ts";
 import { judgeDecider } from "../../engine/deciders.ts";
 import type { Pending } from "../../journal/events.ts";
 import type { Scope } from "../scopes/scope.ts";
@@ -28,23 +28,19 @@ async function judge(scope: Scope, name: string, pending: Pending): Promise<Judg
 /** Oldest first. One pending is judged for all that have its terms. The decision itself is judged when it is made. */
 export async function listWaiting(scope: Scope): Promise<WaitingGroup[]> {
   const { store, project } = scope.worker;
-  const { people } = project.catalog.project.value;
+  // Only a starter who could also decide makes a difference.
+  const people = Object.entries(project.catalog.project.value.people ?? {});
+  const aliases = people.flatMap(([name, { email, slack }]) => [name, email ?? [], slack ?? []].flat().map(foldName));
   const groups = new Map<string, WaitingGroup>();
-  const byTerms = new Map<string, WaitingGroup>();
-  for (const { name, terms, count, since, id, run } of await store.overview.listWaiting()) {
-    const pending: Pending = JSON.parse(terms);
-    // Thousands of an app's users may have started them, and only a starter who could also decide makes a difference.
-    pending.started_by &&= pending.started_by.filter((starter) => findLikelyPerson(people, starter));
-    const same = name + JSON.stringify(pending);
-    let group = byTerms.get(same);
-    if (!group) {
-      const judgement = await judge(scope, name, { ...pending, run_id: run });
-      const key = JSON.stringify(judgement);
-      group = groups.get(key) ?? { ...judgement, count: 0, since: toIso(since), pending_id: id };
-      groups.set(key, group);
-      byTerms.set(same, group);
-    }
-    group.count += count;
+  for (const { name, terms, person, count, since, id, run } of await store.overview.listWaiting(aliases)) {
+    const judgement = await judge(scope, name, {
+      ...JSON.parse(terms),
+      ...(person && { started_by: [person] }),
+      run_id: run,
+    });
+    const key = JSON.stringify(judgement);
+    const group = groups.get(key) ?? { ...judgement, count: 0, since: toIso(since), pending_id: id };
+    groups.set(key, { ...group, count: group.count + count });
   }
   return [...groups.values()];
 }

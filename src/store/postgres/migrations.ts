@@ -165,9 +165,10 @@ export const MIGRATIONS = [
   CREATE INDEX held_runs_by_context ON runs (context, ticket) WHERE owner IS NOT NULL;
   ALTER TABLE owners ADD COLUMN probes int NOT NULL DEFAULT 0;
   INSERT INTO owners SELECT DISTINCT owner, '', 0, 0 FROM runs WHERE owner IS NOT NULL ON CONFLICT DO NOTHING;
-  -- For the overview. Rows from before have none of the three.
+  -- For the overview. Rows from before have none of the four.
   ALTER TABLE runs ADD COLUMN cause text;
   ALTER TABLE pendings ADD COLUMN terms text;
+  ALTER TABLE pendings ADD COLUMN starter text;
   ALTER TABLE pendings ADD COLUMN opened_at bigint;
   CREATE INDEX troubled_runs ON runs (changed_at) WHERE status IN ('failed', 'stopped') OR degraded;
   CREATE INDEX pools_by_day ON pools (substr(pool, 1, 15));

@@ -43,8 +43,9 @@ const defineRoutines = (v: string): string => `
         estimated = (c->>'estimated')::boolean, settled = true WHERE run = r.number AND message = c->>'message';
       UPDATE draws SET amount = usd WHERE run = r.number AND key = c->>'message';
     WHEN 'pending' THEN
-      INSERT INTO pendings (id, run, kind, json, terms, opened_at, expires_at)
-        VALUES (c->>'id', r.id, c->>'kind', c->>'json', c->>'terms', (c->>'at')::bigint, (c->>'expires_at')::bigint);
+      INSERT INTO pendings (id, run, kind, json, terms, starter, opened_at, expires_at)
+        VALUES (c->>'id', r.id, c->>'kind', c->>'json', c->>'terms', c->>'starter',
+          (c->>'at')::bigint, (c->>'expires_at')::bigint);
     WHEN 'cause' THEN UPDATE runs SET cause = c->>'cause' WHERE number = r.number;
     WHEN 'verdict' THEN UPDATE pendings SET verdict = c->>'verdict' WHERE id = c->>'id';
     WHEN 'taken' THEN DELETE FROM inbox WHERE run = r.id AND subject = coalesce(c->>'subject', subject);

@@ -62,8 +62,9 @@ function applyChange(db: Connection, run: string, number: number, change: Change
       break;
     }
     case "pending": {
-      const insert = "INSERT INTO pendings (id, run, json, terms, opened_at, expires_at) VALUES (?, ?, ?, ?, ?, ?)";
-      db.run(insert, change.id, run, change.json, change.terms, change.at, change.expires_at);
+      const insert =
+        "INSERT INTO pendings (id, run, json, terms, starter, opened_at, expires_at) VALUES (?, ?, ?, ?, ?, ?, ?)";
+      db.run(insert, change.id, run, change.json, change.terms, change.starter, change.at, change.expires_at);
       break;
     }
     case "cause":

@@ -164,9 +164,10 @@ export const MIGRATIONS = [
   ALTER TABLE runs DROP COLUMN machine;
   ALTER TABLE runs DROP COLUMN pid;
   ALTER TABLE runs DROP COLUMN lease_until;
-  -- For the overview. Rows from before have none of the three.
+  -- For the overview. Rows from before have none of the four.
   ALTER TABLE runs ADD COLUMN cause TEXT;
   ALTER TABLE pendings ADD COLUMN terms TEXT;
+  ALTER TABLE pendings ADD COLUMN starter TEXT;
   ALTER TABLE pendings ADD COLUMN opened_at INTEGER;
   CREATE INDEX troubled_runs ON runs (changed_at) WHERE status IN ('failed', 'stopped') OR degraded;
   CREATE INDEX pools_by_day ON pools (substr(pool, 1, 15));

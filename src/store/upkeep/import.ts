@@ -63,7 +63,7 @@ function toStored(tx: Transaction, isMove: boolean, kind: Kind, row: Row): Row {
     case "pending": {
       const pending = JSON.parse(String(row.json));
       const kind = tx.dialect.hasPendingDetails && { kind: getKindForStarter(pending) };
-      return { ...row, ...kind, terms: encodeTerms(pending) };
+      return { ...row, ...kind, ...encodeTerms(pending) };
     }
     case "context":
     case "identity":
