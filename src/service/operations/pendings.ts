@@ -57,7 +57,7 @@ async function readDecision(
   return expires_at && Date.parse(expires_at) <= Date.now() ? { verdict: "expired" } : undefined;
 }
 
-interface PendingSearch extends Omit<PendingQuery, "caller" | "names"> {
+export interface PendingSearch extends Omit<PendingQuery, "caller" | "names"> {
   /** Only those that this principal may decide, or may not. */
   may_decide?: boolean;
 }

@@ -18,7 +18,7 @@ export interface FireOptions {
   key?: string;
 }
 
-interface HistoryPage {
+export interface HistoryPage {
   limit: number;
   before?: number;
   outcome?: Firing["outcome"];
