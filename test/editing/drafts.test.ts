@@ -46,8 +46,9 @@ async function play(isNew, actions, met) {
   const listStored = (store) => listWords(store.list().map(({ value }) => value));
   const close = (tab) => {
     // The person was told that closing this tab loses these.
-    const stored = listStored(browser.openStore());
-    if (tab.store.isAtRisk()) for (const word of listStored(tab.store)) if (!stored.includes(word)) owed.delete(word);
+    const stored = browser.openStore().list();
+    const unstored = tab.store.list().filter(({ id }) => !stored.some((kept) => kept.id === id));
+    if (tab.store.isAtRisk()) for (const word of listWords(unstored.map(({ value }) => value))) owed.delete(word);
     browser.closeTab(tab);
   };
   const editAway = (tab, act, mayGo = () => true) => {
@@ -184,6 +185,26 @@ test("UI7: an edit or an undo during a slow save stays unsaved, and a save whose
     conflict: undefined,
     step: { value: { b: "later" } },
   });
+});
+
+test("UI7: a late answer takes no save back, and an undo past a merge meets the other change again", async () => {
+  const { browser, model, getView } = await openEditor();
+  model.edit({ a: "mine" });
+  browser.history.push({ a: "old", b: "theirs" });
+  model.refresh();
+  await browser.answerAll();
+  model.merge(model.getState().disk, () => false);
+  model.refresh();
+  model.save();
+  const [read, save] = browser.requests;
+  browser.carryOut(read);
+  for (const request of [save, read]) {
+    browser.answer(request);
+    await flush();
+  }
+  expect([getView(), model.getState().status]).toEqual([{ a: "mine", b: "theirs" }, "saved"]);
+  model.undo();
+  expect([getView(), model.getState().conflict]).toEqual([{ a: "mine" }, "changed"]);
 });
 
 test("UI7: a discarded draft is kept for a week, for its own project, and never with a pasted key", async () => {

@@ -5,13 +5,7 @@ import { DeptError } from "../../base/errors.ts";
 import { refuseBadSettings } from "../../definitions/catalog.ts";
 import type { FileKind } from "../../definitions/parse/discover.ts";
 import type { Worker } from "../../engine/worker.ts";
-import {
-  type DefinitionFile,
-  findDefinition,
-  readDefinition,
-  readVersioned,
-  refuseIfChanged,
-} from "../definition-file.ts";
+import { type DefinitionFile, findDefinition, readDefinition, refuseIfChanged } from "../definition-file.ts";
 import { describeRefusal, getDir, refuseReserved } from "../drafts.ts";
 import { findAgentFolder } from "../importing/lock.ts";
 import { refuseReservedRemoval } from "../reserved.ts";
@@ -54,7 +48,7 @@ export async function removeDefinition(worker: Worker, kind: FileKind, slug: str
   const own = (kind === "agent" && findAgentFolder({ kind, slug, file })) || file;
   const paths = [own, ...uses.flatMap(({ effect, name }) => (effect === "goes" ? name : []))];
   refuseIfChanged(dir, { file, version });
-  moveToTrash(worker.project.host, { kind, slug, file, paths });
+  moveToTrash(worker.project.host, { kind, slug, file, text: onDisk.text, paths });
   await worker.refresh();
   return { name: slug, files: paths };
 }
@@ -66,7 +60,7 @@ export async function restoreDefinition(worker: Worker, kind: FileKind, slug: st
   if (!trashed) throw new DeptError("not_found", `No ${kind} "${slug}" has been removed.`, "See GET /removed.");
   const now = await readDefinition(getDir(worker), kind, slug);
   if (now.version) throw new DeptError("conflict", `There is a new ${now.file}.`, "Remove that first.");
-  await refuseReserved(worker, { kind, slug, ...(await readVersioned(trashed.folder, trashed.file)) }, editors);
+  await refuseReserved(worker, { kind, slug, file: trashed.file, text: trashed.text, version: null }, editors);
   takeFromTrash(host, trashed);
   await worker.refresh();
   return { name: slug, files: trashed.paths };

@@ -13,6 +13,8 @@ const noteSchema = z.object({
   kind: z.enum(["agent", "department", "trigger"]),
   slug: z.string(),
   file: z.string(),
+  /** What the file held. Its copy may be a link that leads nowhere from here. */
+  text: z.string(),
   /** Its own file or folder, and its tests. */
   paths: z.array(z.string()),
   at: z.string(),

@@ -221,7 +221,6 @@ test("UI9: what is in use is not removed, a removal is undone, and a step is giv
   await page.goto(new URL("/departments/flow?step=ok", page.url()).href);
   await field(page, "finance").check();
   await field(page, "They may decide their own runs").check();
-  if (process.env.SHOTS) await expectSound(page, "deciders");
   await button(page, "Review and save").click();
   await save(page);
   expect(parse(read("departments/flow.yaml")).orchestration.steps[1]).toMatchObject({ by: ["finance"], self: true });

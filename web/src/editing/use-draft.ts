@@ -108,7 +108,8 @@ export function useDraft<Value extends Definition>(session: Session): Draft<Valu
   const checked = check.data;
   // A check reads the file too, so it is often the first to see a change.
   const isBehind = checked !== undefined && !check.isPlaceholderData && checked.version !== state.disk?.version;
-  useEffect(() => void (isBehind && model.refresh()), [isBehind, model]);
+  const { refetch } = check;
+  useEffect(() => void (isBehind && model.refresh().then(() => refetch())), [isBehind, model, refetch]);
   const problems = listProblems(checked, definition, label);
   return {
     ...session,
@@ -119,7 +120,7 @@ export function useDraft<Value extends Definition>(session: Session): Draft<Valu
     checked,
     problems,
     checkError: state.conflict === "unreadable" ? null : check.error,
-    checkAgain: check.refetch,
+    checkAgain: refetch,
     isChecking: settled !== json || check.isPlaceholderData || check.isPending || isBehind,
     bind: <Inner>(...path: Path) => ({
       path,

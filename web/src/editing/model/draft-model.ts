@@ -62,6 +62,8 @@ export class DraftModel<Saved extends OnDisk = OnDisk> {
   #readError?: Error;
   #sent?: Sent;
   #isSaving = false;
+  /** A save has failed since the file was read, perhaps because it has changed. */
+  #doubtsDisk = false;
   #saves = 0;
   #reading?: Promise<void>;
   #wantsRead = false;
@@ -156,9 +158,11 @@ export class DraftModel<Saved extends OnDisk = OnDisk> {
       const renamed = listRenamings(base.definition, value);
       const saved = await this.#server.save({ definition: withoutNotes(value), renamed, version: base.version });
       this.#disk = { definition: saved.definition, version: saved.version };
+      this.#doubtsDisk = false;
       this.#confirm(sent, { definition: saved.definition ?? value, version: saved.version });
       return saved;
     } catch (error) {
+      this.#doubtsDisk = true;
       if (!this.#server.isLost(error)) this.#sent = earlier;
       throw error;
     } finally {
@@ -178,6 +182,7 @@ export class DraftModel<Saved extends OnDisk = OnDisk> {
         if (saves !== this.#saves) continue;
         if (disk.version !== this.#disk?.version) this.#disk = disk;
         this.#readError = undefined;
+        this.#doubtsDisk = false;
       } catch (error) {
         this.#readError = error as Error;
       }
@@ -285,7 +290,8 @@ export class DraftModel<Saved extends OnDisk = OnDisk> {
 
   #describe(): DraftState {
     const hasEdits = this.#hasEdits();
-    const isOnDisk = !hasEdits && this.#step !== undefined && this.#step.base.version === this.#disk?.version;
+    const isOnDisk =
+      !hasEdits && !this.#doubtsDisk && this.#step !== undefined && this.#step.base.version === this.#disk?.version;
     return {
       step: this.#step,
       disk: this.#disk,
