@@ -77,7 +77,7 @@ test("the catalog shows what each agent can reach, its problems and its markup a
   await page.getByRole("heading", { name: MARKUP }).waitFor();
   expect(await page.locator("main :is(img, script)").count()).toBe(0);
   await page.goto(`${server.url}/agents/broken/edit`);
-  await page.getByText("The form cannot read agents/broken.yaml").waitFor();
+  await page.getByText("This agent cannot be edited here. Mend agents/broken.yaml").waitFor();
   await page.goto(`${server.url}/agents/nobody`);
   await page.getByText('There is no agent "nobody"').waitFor();
 
