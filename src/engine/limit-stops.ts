@@ -1,12 +1,13 @@
 import { roundUsd, usd } from "../base/money.ts";
 import type { Member, Team } from "../definitions/compile/team.ts";
+import { needsModel } from "../definitions/compile/team.ts";
 import { findTriggerSlug } from "../definitions/schemas/trigger.ts";
-import type { LimitOverrides, Reason } from "../journal/events.ts";
+import type { LimitOverrides, Reason, Reopening } from "../journal/events.ts";
 import { listCalls, listGrantHolders, type RunState, type TaskState } from "../journal/state.ts";
 import { dailyPool } from "../journal/store.ts";
 import { listMemberModels } from "../members/request/prepare.ts";
 import { findHighestRates } from "../models/prices.ts";
-import { calculateCost, listBudgets } from "../policy/budget.ts";
+import { calculateCost, listBudgets, MIN_OUTPUT_TOKENS } from "../policy/budget.ts";
 import { isDaily, type Limit, Limits } from "../policy/limits.ts";
 import { MIN_DRAW_USD } from "../policy/shared-caps.ts";
 import { EVAL_BUDGET } from "../policy/trial.ts";
@@ -109,17 +110,35 @@ async function measureBudgets(subject: Subject, task: TaskState, reason: Reason)
   ];
 }
 
-async function measureStop(subject: Subject, reason: Reason, reopened: TaskState[]): Promise<LimitStop[]> {
+/** Whatever ended it, a task whose next step is a reply needs room for the shortest one. */
+async function measureFirstReply(subject: Subject, reason: Reason, planned: Reopening[]): Promise<LimitStop[]> {
+  const { state, team, overrides } = subject;
+  const member = team.members.get(reason.member ?? "");
+  const own = planned.filter(({ task }) => state.tasks.get(task)?.origin.member === reason.member);
+  const asksFirst = ({ task: id, redo }: Reopening): boolean => {
+    const task = state.tasks.get(id) as TaskState;
+    return redo.length === 0 && !task.tool && listCalls(task).every(({ result }) => result);
+  };
+  const task = state.tasks.get(own[0]?.task ?? "");
+  if (!task || !member || !needsModel(member) || !own.every(asksFirst)) return [];
+  const needs_output = Math.min(MIN_OUTPUT_TOKENS, new Limits(team, overrides).output(member).value);
+  return measureBudgets(subject, task, { code: "max_budget_usd", message: "", needs_input: 0, needs_output });
+}
+
+async function measureStop(subject: Subject, reason: Reason, planned: Reopening[]): Promise<LimitStop[]> {
   const { state, overrides, cause } = subject;
   const { setting, code, limit: met = 0, used = 0 } = reason;
-  if (setting === undefined || code === EVAL_BUDGET) return [];
+  if (code === EVAL_BUDGET) return [];
   if (code === "max_budget_usd" || code === "max_tokens" || isDaily(reason)) {
-    const task = [...state.tasks.values(), ...reopened].findLast(({ origin }) => origin.member === reason.member);
+    const tasks = [...state.tasks.values(), ...planned.flatMap(({ task }) => state.tasks.get(task) ?? [])];
+    const task = tasks.findLast(({ origin }) => origin.member === reason.member);
     return task ? measureBudgets(subject, task, reason) : [];
   }
+  const budgets = await measureFirstReply(subject, reason, planned);
+  if (setting === undefined) return budgets;
   const limit = overrides[setting] ?? met;
   const hasRoom = limit > met || (cause === "retry" && STARTS_AFRESH.test(setting));
-  return [{ setting, code, limit, used, needed: hasRoom ? limit : Math.floor(Math.max(limit, used)) + 1 }];
+  return [{ setting, code, limit, used, needed: hasRoom ? limit : Math.floor(Math.max(limit, used)) + 1 }, ...budgets];
 }
 
 /** Why each of these tasks fell short. One that was only cut off with the others, or only lacks its callees' work, is left out. */
@@ -142,7 +161,7 @@ export async function findLimitStops(subject: Subject): Promise<LimitStops> {
   const stops = new Map<string, LimitStop>();
   let isBlocked = reasons.length > 0;
   for (const reason of new Map(reasons.map((one) => [one?.message, one])).values()) {
-    const own = reason ? await measureStop(subject, reason, tasks) : [];
+    const own = reason ? await measureStop(subject, reason, planned) : [];
     isBlocked &&= own.some(isSpent);
     for (const stop of own) {
       const key = `${stop.setting} ${stop.caller}`;

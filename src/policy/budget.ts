@@ -7,7 +7,7 @@ import { drawWithinCaps, hasSharedCap, listSharedCaps, nameQueue, type Spender }
 import { EVAL_BUDGET } from "./trial.ts";
 
 /** Below this a reply is too short to be of use, so the cap is not lowered further. */
-const MIN_OUTPUT_TOKENS = 1024;
+export const MIN_OUTPUT_TOKENS = 1024;
 const SLACK = 1e-9;
 
 /** The most that a call could use, with the dearest rates that can apply, in USD for each token. */

@@ -99,6 +99,14 @@ test.each(["max_daily_usd", "quota"])("UI4: under a spent %s nothing is paid for
   expect((await ask("resume")).body).toMatchObject({ status: "completed", degraded: false });
 });
 
+test("a failure is not retried while the day's cap has no room for the failed member's reply", async () => {
+  const { rig, look, ask } = await serveTeam({ replies: { ...replies, clerk: { status: 400 } } });
+  rig.redefine({ project: { prices, max_daily_usd: 0.2 } });
+  const sent = rig.model.requests.length;
+  expect(await look()).toMatchObject({ is_blocked: true, limits: [{ code: "max_daily_usd" }] });
+  expect([(await ask("retry")).status, rig.model.requests.length]).toEqual([409, sent]);
+});
+
 test("a price that is corrected lets a run go on under the same cap", async () => {
   const { rig, ask } = await serveTeam({ project: { prices, max_daily_usd: 0.2 } });
   rig.redefine({ project: { prices: { ...prices, "lab/dear": { input: 0, output: 3 } }, max_daily_usd: 0.2 } });
