@@ -18,7 +18,7 @@ const TABLE = {
   "GET /readyz": PUBLIC,
   "GET /api/v1/openapi.json": PUBLIC,
   "GET /": PUBLIC,
-  "GET /:view{(?:start|inbox|pendings|runs|chat|departments|catalog|agents|new|triggers|memories|keys|oauth|evals|usage)(?:/.*)?}":
+  "GET /:view{(?:start|inbox|pendings|runs|chat|departments|catalog|agents|new|triggers|notifications|memories|keys|oauth|evals|usage)(?:/.*)?}":
     PUBLIC,
   "GET /assets/:name": PUBLIC,
   "GET /api/v1/session": TOKENS,
