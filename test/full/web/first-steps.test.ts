@@ -35,7 +35,8 @@ test("an empty folder leads from a model's key to a first run, by keyboard, and 
   await press(page, "Tab");
   await enter(page, "dummy-wrong-key");
   await expectFocus(page.getByRole("combobox", { name: "Model" }));
-  await press(page, "Enter");
+  expect(await page.getByRole("combobox", { name: "Model" }).inputValue()).toBe("small");
+  await enter(page, " ");
   await page.getByText("Dept knows no price for local/small").waitFor();
   await expectSound(page, "start-model");
   await press(page, "Tab", "Tab", "1", "Tab", "2", "Enter");
