@@ -82,14 +82,15 @@ test("UI9: a missing key is set from where it is shown, then replaced and remove
   const server = await startServer(rig);
   const page = await openPage(server, "/agents/billing");
   const field = page.getByRole("textbox", { name: "Key", exact: true });
-  await button(page, "Set SHOP_TOKEN").first().click();
+  const facts = page.locator(".agent-facts");
+  await button(facts, "Set SHOP_TOKEN").click();
   await expectFocus(field);
   await enter(page, "dummy-...wxyz");
   await page.getByText("That is a shortened key").waitFor();
   await expectSound(page, "key-dialog");
   await field.fill(" Bearer dummy-shop-key ");
   await press(page, "Enter");
-  await expectFocus(button(page, "Replace SHOP_TOKEN").first());
+  await expectFocus(button(facts, "Replace SHOP_TOKEN"));
 
   await page.goto(`${server.url}/keys?name=LAB_API_KEY`);
   await expectFocus(field);
