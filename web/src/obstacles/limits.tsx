@@ -1,5 +1,7 @@
 import type { ReactNode } from "react";
+import { Link } from "wouter";
 import type { LimitStop } from "../../../src/engine/limit-stops.ts";
+import { path } from "../api.ts";
 import { formatMoment, usd } from "../format.ts";
 
 const NAMES: Record<string, string | undefined> = {
@@ -43,6 +45,7 @@ export const formatLimit = (stop: LimitStop, value: number): string =>
 /** A limit that still stops a run: how much is needed, and for a day's limit when or how that ends. */
 export function LimitLine({ stop }: { stop: LimitStop }): ReactNode {
   const { limit, used, resets_at, file } = stop;
+  const [, trigger] = /^trigger:(.+)/.exec(stop.caller ?? "") ?? [];
   const spent = used && isMoney(stop) ? `, with ${formatAmount(used)} spent${isDaily(stop) ? " today" : ""}` : "";
   const reset = resets_at
     ? `It starts afresh at midnight UTC, which is ${formatMoment(resets_at)} here.`
@@ -52,12 +55,18 @@ export function LimitLine({ stop }: { stop: LimitStop }): ReactNode {
       {nameLimit(stop)} is {formatLimit(stop, limit)}
       {spent}. It must be at least <strong>{formatLimit(stop, roundNeed(stop))}</strong> for the work to go on.
       {isDaily(stop) && ` ${reset}`}
-      {file && (
+      {trigger ? (
         <>
           {" "}
-          To raise it, set <code>max_daily_usd</code>{" "}
-          {stop.caller && !stop.caller.startsWith("trigger:") && "under callers "}in {file}.
+          <Link href={path`/triggers/${trigger}`}>Change it on the trigger</Link>.
         </>
+      ) : (
+        file && (
+          <>
+            {" "}
+            To raise it, set <code>max_daily_usd</code> {stop.caller && "under callers "}in {file}.
+          </>
+        )
       )}
     </p>
   );
