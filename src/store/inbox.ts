@@ -29,7 +29,8 @@ export function createInbox(db: Database) {
       sql`SELECT 1 FROM dept.runs WHERE id = ${run} ${forUpdate}`,
       sql`INSERT INTO dept.inbox (run, subject, letter) SELECT ${run}, ${subject}, ${message} WHERE ${condition}
           ON CONFLICT DO NOTHING`,
-      sql`UPDATE dept.runs SET status = 'working', changed_at = dept.now_ms() WHERE id = ${run} AND status <> 'working'
+      sql`UPDATE dept.runs SET status = 'working', changed_at = dept.now_ms(), is_indexed = false
+          WHERE id = ${run} AND status <> 'working'
           AND EXISTS (SELECT 1 FROM dept.inbox WHERE inbox.run = runs.id AND subject = ${subject})`,
     ];
   }

@@ -4,7 +4,7 @@ import { excerptRequest } from "../../src/store/search/preview.ts";
 import { call } from "../rig/model-server.ts";
 import { pipeline, setUp } from "../rig/project.ts";
 import { startServer } from "../rig/serve.ts";
-import { gate, until } from "../rig/server.ts";
+import { gate, never, until } from "../rig/server.ts";
 import { changeStore, contentsOf, newStoreAddress } from "../rig/store.ts";
 import { GATED, READ_ONLY } from "../rig/tool-server.ts";
 import { upkeepOf } from "../store/upkeep-rig.ts";
@@ -113,6 +113,21 @@ test("a search finds a run that is queued, at work or waiting, and what it adds 
   expect(await find("kettle")).toEqual([fork.id, id]);
 });
 
+test("a run that was indexed while it waited is found by what it does after a decision", async () => {
+  const rig = await setUp({
+    agents: ({ tool }) => ({ desk: { tools: [tool("look", READ_ONLY), tool("refund", GATED)] } }),
+    replies: { desk: [call("refund", { amount: 7001 }), call("look", { amount: 7002 }), never] },
+  });
+  const dept = await rig.open();
+  const { run_id, pending } = await finish(dept, "Kettle");
+  expect(await findIn(dept)("7001")).toEqual([run_id]);
+  const run = await dept.approve(pending[0].id);
+  await until(() => rig.model.requests.length === 3);
+  const found = await findIn(dept)("7002");
+  await run.cancel();
+  expect(found).toEqual([run_id]);
+});
+
 test("a caller finds only its own runs, and only by what it is shown", async () => {
   const rig = await setUp({
     agents: ({ tool }) => ({
@@ -198,6 +213,8 @@ test("no request can keep the other runs from being listed or found", async () =
     `Deep\n\n<input>\n${"[".repeat(30_000)}${"]".repeat(30_000)}\n</input>`,
     `a${"\u0f71\u0f72".repeat(50_000)}`,
     "𠀀é".repeat(50_000),
+    // These letters unfold into spaces.
+    "ä\ufe70\ufe70 ö\ufdfa",
     "\ud800 \u0000 ' \\u0000 \\",
     {},
   ];

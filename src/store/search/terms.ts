@@ -41,7 +41,8 @@ export function* listTerms(given: string): Iterable<string> {
   }
   if (!UMLAUT.test(text)) return;
   const chunks = text.split(/\s+/).filter((chunk) => UMLAUT.test(chunk));
-  for (const word of spellOut(chunks.join(" ")).values()) yield truncate(word, MAX_WORD_LENGTH);
+  // Some letters fold into spaces or punctuation, which no term may hold.
+  for (const { word } of splitWords([...spellOut(chunks.join(" ")).values()].join(" "))) yield word;
 }
 
 /** An id that Dept has made is one term, or "run" would find every run. */
