@@ -136,7 +136,9 @@ async function measureStop(subject: Subject, reason: Reason, planned: Reopening[
   }
   const budgets = await measureFirstReply(subject, reason, planned);
   if (setting === undefined) return budgets;
-  const limit = overrides[setting] ?? met;
+  // A member's own max_turns takes the place of the run's.
+  const own = setting === "max_turns" ? `${reason.member}.max_turns` : setting;
+  const limit = overrides[own] ?? overrides[setting] ?? met;
   const hasRoom = limit > met || (cause === "retry" && STARTS_AFRESH.test(setting));
   return [{ setting, code, limit, used, needed: hasRoom ? limit : Math.floor(Math.max(limit, used)) + 1 }, ...budgets];
 }
@@ -181,12 +183,13 @@ function explainStop({ setting, code, limit, needed, caller, file, resets_at }: 
   return [cause, `Raise ${how}${resets_at ? ", or go on after midnight UTC" : ""}.`];
 }
 
-/** A cause and a remedy. */
-export function explainBlock(run: string, { limits }: LimitStops): [summary: string, remedy: string] {
-  const explained = limits.filter(isSpent).map(explainStop);
+/** A cause and a remedy. `given` are the limits that came with the refused request. */
+export function explainBlock(run: string, stops: LimitStops, given: LimitOverrides): [summary: string, remedy: string] {
+  const spent = stops.limits.filter(isSpent);
+  const explained = spent.map(explainStop);
+  const remedies = explained.map(([, remedy]) => remedy);
+  if (Object.keys(given).some((one) => !spent.some(({ setting }) => setting === one)))
+    remedies.push("The limits that you gave were not kept, so give them all at once.");
   const causes = explained.map(([cause]) => cause).join(" ");
-  return [
-    `The run ${run} would stop again, so it is left as it is. ${causes}`,
-    explained.map(([, remedy]) => remedy).join(" "),
-  ];
+  return [`The run ${run} would stop again, so it is left as it is. ${causes}`, remedies.join(" ")];
 }

@@ -107,9 +107,9 @@ export async function resumeRun(
     const isSameTeam = (moved?.pin.hash ?? state.definition) === state.definition;
     if (isSameTeam && (isReopened || state.status === "stopped")) {
       const stops = await findLimitStops({ worker, state, team, overrides: { ...state.limits, ...limits }, cause });
-      if (stops.isBlocked && cause === "retry") conflict(...explainBlock(id, stops));
+      if (stops.isBlocked && cause === "retry") conflict(...explainBlock(id, stops, limits));
       if (stops.isBlocked) {
-        warnings.push(explainBlock(id, stops).join("\n"));
+        warnings.push(explainBlock(id, stops, limits).join("\n"));
         return {};
       }
     }

@@ -144,6 +144,21 @@ test("raising another limit than the one that was met costs nothing, and a retry
   expect([(await mixed.ask("retry")).status, tries]).toEqual([200, 2]);
 });
 
+test("a member's own max_turns lets it past the run's", async () => {
+  const twice = { ...replies, boss: ({ turn }) => (turn < 3 ? delegate("clerk", `Job ${turn}`) : "Report") };
+  const { run, ask } = await serveTeam({ replies: twice }, { limits: { max_turns: 2 } });
+  expect(run).toMatchObject({ status: "stopped", reason: { setting: "max_turns", member: "boss" } });
+  expect((await ask("resume", { limits: { "clerk.max_turns": 9 } })).body.status).toBe("stopped");
+  expect((await ask("resume", { limits: { "boss.max_turns": 9 } })).body.status).toBe("completed");
+});
+
+test("whoever raises one of two spent limits is told to give both at once", async () => {
+  const { ask } = await serveTeam({}, { budget: 0.1, limits: { "clerk.max_budget_usd": 0.2 } });
+  expect((await ask("retry", { budget: 5 })).body.detail).toContain("give them all at once");
+  const { body } = await ask("retry", { budget: 5, limits: { "clerk.max_budget_usd": 1 } });
+  expect(body).toMatchObject({ status: "completed", degraded: false });
+});
+
 test("UI3: a run that lacks a key gives its history, its decision and the key's name", async () => {
   const rig = await setUpBilling(GATED, {
     env: { LAB_KEY: "lab-key-123456" },
