@@ -1,3 +1,5 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { call } from "../rig/model-server.ts";
 import { pipeline, setUp } from "../rig/project.ts";
@@ -62,4 +64,13 @@ test("a refusal is not remembered, and a repeat does not undo what came between"
   await server.api("DELETE", "/exposure/team");
   expect((await server.api("PUT", "/exposure/team", keyed("b"))).status).toBeLessThan(300);
   expect((await server.api("GET", "/exposure")).body.exposed).toEqual([]);
+});
+
+test("a server that can keep no secret key, as in a read-only folder, still carries an action out once", async () => {
+  const { rig, server, run } = await serveWaitingRefund();
+  mkdirSync(join(rig.dir, ".dept", "secret.key"), { recursive: true });
+  const approve = () => server.api("POST", `/pendings/${run.pending[0].id}/approve?wait=true`, keyed("a"));
+  expect((await approve()).body.status).toBe("completed");
+  expect((await approve()).body.detail).toContain("done already");
+  expect(rig.tools.callsOf("refund")).toHaveLength(1);
 });

@@ -18,10 +18,24 @@ export function bindActions(scope: Scope) {
   const { worker } = scope;
   const { actions } = worker.store;
 
-  /** An answer may hold a new token, so it opens only with both the project's key and the request itself. */
-  const createSeal = (identity: string): Seal => new Seal(worker.project.seal.digest(Buffer.from(identity)));
+  /**
+   * An answer may hold a new token, so it opens only with both the project's key and the request itself. Where no key
+   * can be made, as in a read-only folder, the answer is not kept.
+   */
+  function createSeal(identity: string): Seal | undefined {
+    try {
+      return new Seal(worker.project.seal.digest(Buffer.from(identity)));
+    } catch {
+      return undefined;
+    }
+  }
 
-  async function carryOut(id: string, claim: string, seal: Seal, work: () => Promise<unknown>): Promise<unknown> {
+  async function carryOut(
+    id: string,
+    claim: string,
+    seal: Seal | undefined,
+    work: () => Promise<unknown>,
+  ): Promise<unknown> {
     const answer = await work().catch(async (error) => {
       // A refusal has changed nothing, and may not hold the next time. Any other failure may have come halfway.
       if (error instanceof DeptError && !isStoreError(error)) await actions.release(id, claim).catch(() => {});
@@ -29,7 +43,7 @@ export function bindActions(scope: Scope) {
     });
     const json = JSON.stringify({ answer });
     // It is done, so its sender is told so even if the answer cannot be kept.
-    await actions.answer(id, json.length > MAX_ANSWER_LENGTH ? "" : seal.encrypt(json)).catch(() => {});
+    await actions.answer(id, seal && json.length <= MAX_ANSWER_LENGTH ? seal.encrypt(json) : "").catch(() => {});
     return answer;
   }
 
@@ -42,7 +56,7 @@ export function bindActions(scope: Scope) {
       let action = await actions.claim(id, claim);
       while (action?.claim !== claim) {
         if (typeof action?.sealed === "string") {
-          const json = seal.decrypt(action.sealed) ?? refuseRepeat("This has been done already.");
+          const json = seal?.decrypt(action.sealed) ?? refuseRepeat("This has been done already.");
           return JSON.parse(json).answer;
         }
         if (performance.now() > deadline)
