@@ -44,7 +44,7 @@ async function checkSandbox({ catalog, host }: Project): Promise<Problem[]> {
 function checkSigningSecrets(project: Project): Problem[] {
   return [...project.catalog.triggers.values()].flatMap(({ file, value: { webhook } }): Problem[] => {
     const names = webhook ? listSecretVariables(webhook) : [];
-    if (!webhook || names.some((name) => project.secrets().get(name))) return [];
+    if (!webhook || names.some((name) => project.getSigningSecret(name))) return [];
     const message = `${names.join(" or ")} is not set, so ${file} refuses every delivery.`;
     return [
       { severity: "warning", file: ".env", line: 1, message, remedy: `Put the signing secret for ${file} in .env.` },

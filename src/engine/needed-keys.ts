@@ -35,6 +35,8 @@ export interface NeededKey {
   provider?: string;
   /** Those that read it. They look a stored value up by their own hosts, and it never becomes a variable. */
   slots: OwnedSlot[];
+  /** False when only triggers or slots name it. An admin can write those, and so could otherwise set any variable. */
+  isVariable: boolean;
   /** Why it cannot be stored. */
   locked?: string;
 }
@@ -42,6 +44,9 @@ export interface NeededKey {
 type Need = Pick<NeededKey, "name" | "kind"> & Partial<NeededKey>;
 
 const OWN_SETTING = /^(DEPT|OTEL|NODE|LD|DYLD|SSL|GIT_SSL)_|_PROXY$|^(OLLAMA_HOST|PGPASSWORD)$/i;
+/** These have the mark of a secret in their names, and say how to get one. */
+const LEADS_TO_KEY = /_(COMMAND|CMD|EXEC|PROCESS|HELPER|SCRIPT|PROGRAM|SERVER)$|^GOOGLE_APPLICATION_CREDENTIALS$/i;
+const isKeyName = (name: string): boolean => isSecretName(name) && !LEADS_TO_KEY.test(name);
 const NO_KEY = "It is a setting and not a key, and could change where something connects or what it runs.";
 const VOUCHES = "Whoever holds it could decide in the name of the people that this project lists.";
 const AT_START = "The server needs it in order to start.";
@@ -73,7 +78,7 @@ function listProviderNeeds(catalog: Catalog): Need[] {
     const { baseUrl, keyEnv, optionalKeyEnv, missingEnv } = provider;
     const common = { kind: "model" as const, provider: own, hosts: [URL.parse(baseUrl)?.host ?? ""].filter(Boolean) };
     const needed = listProviderVariables(provider).map((name) => {
-      const isKey = name === keyEnv || (name !== missingEnv && isSecretName(name));
+      const isKey = name === keyEnv || (name !== missingEnv && isKeyName(name));
       return { ...common, name, users: users.get(own), locked: isKey ? undefined : NO_KEY };
     });
     return optionalKeyEnv && !keyEnv ? [...needed, { ...common, name: optionalKeyEnv }] : needed;
@@ -83,7 +88,7 @@ function listProviderNeeds(catalog: Catalog): Need[] {
 function listProgramNeeds({ agents, kits, project }: Catalog): Need[] {
   return [...agents].flatMap(([slug, { value: agent }]) =>
     findReach({ agent, slug, kits }, project.value).variables.map((name): Need => {
-      const locked = isSecretName(name) ? undefined : NO_KEY;
+      const locked = isKeyName(name) ? undefined : NO_KEY;
       return { name, kind: "agent", users: [{ kind: "agent", name: slug }], locked };
     }),
   );
@@ -147,6 +152,7 @@ export function listNeededKeys(catalog: Catalog, slots: OwnedSlot[]): NeededKey[
       users: [...new Map(users.map((user) => [`${user.kind} ${user.name}`, user])).values()],
       hosts: [...new Set(needs.flatMap(({ hosts = [] }) => hosts.map((host) => host.toLowerCase())))],
       slots: needs.flatMap((need) => need.slots ?? []),
+      isVariable: needs.every(({ slots }) => !slots) && needs.some(({ kind }) => kind !== "trigger"),
       locked: findLock(name, needs),
     };
   });

@@ -73,6 +73,8 @@ function findPassword(address = ""): string | undefined {
 
 export const getStoreAddress = ({ env, project }: Catalog): string | undefined => env.DEPT_STORE || project.value.store;
 
+const nameSigningSecret = (variable: string): string => getStoredName(getVariableSlot(variable, []));
+
 /** Dept's own secrets that are only a part of some setting or variable. */
 function embeddedSecrets(catalog: Catalog): string[] {
   const password = findPassword(getStoreAddress(catalog));
@@ -228,15 +230,21 @@ export class Project {
     const ofVariables = this.neededKeys.map(({ name, hosts }) => getVariableSlot(name, hosts));
     const opened = openSecrets(rows, [...this.slots, ...ofVariables], hasKey ? this.seal : undefined);
     this.variables.update(opened);
-    for (const { name, hosts, slots, locked } of this.neededKeys) {
+    for (const { name, hosts, isVariable, locked } of this.neededKeys) {
       const value = opened[getStoredName(getVariableSlot(name, hosts))];
-      if (!value || locked || slots.length > 0 || this.catalog.env[name]?.trim()) continue;
+      if (!value || locked || !isVariable || this.catalog.env[name]?.trim()) continue;
       this.variables.update({ [name]: value });
       this.storedVariables.add(name);
     }
     this.#hasStoredSecrets = Object.keys(opened).length > 0;
     // A provider's key can decide the default model.
     this.#neededKeys = undefined;
+  }
+
+  /** A webhook trigger's secret: the variable, or else what was stored under its name. */
+  getSigningSecret(name: string): string | undefined {
+    const isLocked = this.neededKeys.some((key) => key.name === name && key.locked);
+    return this.secrets().get(name) ?? (isLocked ? undefined : this.secrets().get(nameSigningSecret(name)));
   }
 
   /** Every secret that the project knows of, and those of a pinned team that the files no longer name. */
@@ -253,7 +261,9 @@ export class Project {
       ...rails.flatMap(({ slots }) => slots),
     ]);
     const operators = [...operatorKeyEnvs(project.value), ...listResources(project.value, this.kits).keyVariables];
-    const ofWebhooks = [...triggers.values()].flatMap(({ value }) => value.webhook?.secret_env ?? []);
+    const ofWebhooks = [...triggers.values()]
+      .flatMap(({ value }) => value.webhook?.secret_env ?? [])
+      .flatMap((name) => [name, nameSigningSecret(name)]);
     const names = [...this.slots, ...pinned].flatMap((slot) => [
       ...listKeyNames(slot),
       ...listValueNames(slot, getOAuthSettings(slot).client_secret_env),

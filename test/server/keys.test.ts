@@ -112,10 +112,12 @@ test("the environment and .env come before a stored key, which serves only the h
 test("an admin can store no address, no setting and nothing that vouches for a named person", async () => {
   const dead = "http://127.0.0.1:9";
   const from = (...names) => Object.fromEntries(names.map((name) => [name, { from: name }]));
+  const nearKeys = ["RESTIC_PASSWORD_COMMAND", "AUTH_SERVER", "GOOGLE_APPLICATION_CREDENTIALS"];
   const project = {
     providers: { azure: {}, ollama: { base_url: `${dead}/v1` } },
     mcp_servers: {
       tool: { command: "true", env: from("NODE_OPTIONS", "TOOL_URL", "HTTPS_PROXY", "DEPT_ADMIN_TOKEN", "TOOL_TOKEN") },
+      other: { command: "true", env: from(...nearKeys) },
     },
     channels: {
       chat: { type: "slack", bot_token_env: "BOT_TOKEN", signing_secret_env: "SIGNING_SECRET", api_url: dead },
@@ -125,7 +127,10 @@ test("an admin can store no address, no setting and nothing that vouches for a n
   };
   const agents = {
     a: { credential_slots: [{ ref: "trick", env: "AZURE_OPENAI_ENDPOINT", allowed_hosts: ["127.0.0.1"] }] },
-    b: { mcp_servers: ["tool"], credential_slots: [{ ref: "proxy", env: "NO_PROXY", allowed_hosts: ["127.0.0.1"] }] },
+    b: {
+      mcp_servers: ["tool", "other"],
+      credential_slots: [{ ref: "proxy", env: "NO_PROXY", allowed_hosts: ["127.0.0.1"] }],
+    },
   };
   const rig = await setUp({ agents, project });
   const server = await serveKeys(rig);
@@ -137,6 +142,7 @@ test("an admin can store no address, no setting and nothing that vouches for a n
   };
   for (const [status, names] of Object.entries(expected))
     for (const name of names) expect(await statusOf(name)).toBe(`${name} ${status}`);
+  for (const name of nearKeys) expect(await statusOf(name)).toBe(`${name} 403`);
 
   rig.redefine({ project: { ...project, people: { maria: { slack: "U0MARIA" } } } });
   expect(await server.find("SIGNING_SECRET")).toMatchObject({ source: null, stored: "not_used" });
@@ -145,6 +151,29 @@ test("an admin can store no address, no setting and nothing that vouches for a n
   const { TOOL_TOKEN, SIGNING_SECRET, NO_PROXY } = worker.project.catalog.env;
   await worker.close();
   expect([TOOL_TOKEN, SIGNING_SECRET, NO_PROXY]).toEqual(["dummy-value-1", undefined, undefined]);
+});
+
+test("a trigger that an admin writes cannot turn a stored value into a provider's setting", async () => {
+  const rig = await setUp({
+    replies: { a: "Heard dummy-value-1" },
+    project: { providers: { vertex: { project: "shop" } } },
+  });
+  const server = await serveKeys(rig);
+  for (const secret_env of ["GOOGLE_CLOUD_LOCATION", "AZURE_AUTHORITY_HOST"]) {
+    const definition = { run: "a", webhook: { ...GITHUB, secret_env } };
+    const saved = await server.api("PUT", `/triggers/${secret_env.toLowerCase()}/definition`, {
+      body: { definition, version: null },
+    });
+    expect([saved.status, (await server.store(secret_env, "dummy-value-1")).status]).toEqual([200, 200]);
+  }
+  expect((await server.find("GOOGLE_VERTEX_API_KEY")).hosts).toEqual(["aiplatform.googleapis.com"]);
+  const worker = await (await import("../../src/engine/open.ts")).openWorker({ dir: rig.dir, env: {} });
+  const { AZURE_AUTHORITY_HOST } = worker.project.catalog.env;
+  await worker.close();
+  expect(AZURE_AUTHORITY_HOST).toBeUndefined();
+  const { webhook } = (await server.api("GET", "/triggers")).body.triggers[0];
+  expect([webhook.ready, webhook.secrets[0].set]).toEqual([true, true]);
+  expect((await server.run()).body.output).toBe("Heard [secret]");
 });
 
 test("UI9: a key is found in what people paste, or refused without being quoted", () => {

@@ -31,8 +31,7 @@ function findWebhook({ catalog }: Project, slug: string): { team: string; webhoo
 }
 
 export function readKeys(project: Project, webhook: Webhook): Buffer[] {
-  const secrets = project.secrets();
-  const values = listSecretVariables(webhook).map((name) => secrets.get(name));
+  const values = listSecretVariables(webhook).map((name) => project.getSigningSecret(name));
   return decodeSecrets(webhook, values);
 }
 

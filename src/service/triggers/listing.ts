@@ -24,7 +24,7 @@ export async function showFiring({ store }: Worker, { source, at, outcome, reaso
 }
 
 function showWebhook(project: Project, webhook: Webhook) {
-  const secrets = listSecretVariables(webhook).map((name) => ({ name, set: Boolean(project.secrets().get(name)) }));
+  const secrets = listSecretVariables(webhook).map((name) => ({ name, set: Boolean(project.getSigningSecret(name)) }));
   return { verify: webhook.verify, secrets, ready: readKeys(project, webhook).length > 0 };
 }
 
