@@ -24,7 +24,7 @@ export async function listGrantHolders({ project, store }: Worker, target: strin
         vars: identity?.vars ?? {},
         max_daily_usd: project.getQuota(identity).value,
         has_own_quota: typeof identity?.max_daily_usd === "number",
-        used_today_usd: await store.drawn(pool),
+        used_today_usd: await store.spent(pool),
         assumed_today_usd: await store.assumed(pool),
       };
     }),

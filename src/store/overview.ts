@@ -107,11 +107,6 @@ export function createOverviewReader(db: Database) {
         SELECT substr(pool, 16) AS caller, sum(total) AS usd FROM dept.pools
         WHERE substr(pool, 1, 15) = ${`${dayPool}/`} GROUP BY pool`),
 
-    /** Without those reservations. */
-    async readSpent(pool: string): Promise<number> {
-      return (await db.all<{ usd: number }>(sql`SELECT usd FROM dept.spent_pools WHERE pool = ${pool}`))[0]?.usd ?? 0;
-    },
-
     /**
      * By trigger, newest first, the events that started no run for a reason that is not among `meant`. An occurrence is
      * made up for by any later run of its trigger. A delivery is not, since its payload was its own.

@@ -93,6 +93,11 @@ export function createUsageStore(db: Database, writeAsOwner: LeaseStore["writeAs
         ) AS parts`);
     },
 
+    /** What was drawn, without the reservations of calls under way. */
+    async spent(pool: string): Promise<number> {
+      return Math.max(await selectTotal(sql`SELECT usd AS total FROM dept.spent_pools WHERE pool = ${pool}`), 0);
+    },
+
     /** Gives back what was drawn under this key. */
     async refund(lease: Lease, key: string): Promise<void> {
       const run = sql`(SELECT number FROM dept.runs WHERE id = ${lease.run})`;

@@ -13,8 +13,11 @@ const findLostHistory: GapFinder = ({ hasForgotten, origin }) => {
   return hasForgotten ? [{ code: "history_lost", message }] : [];
 };
 
-/** Each way in which a task's own work can leave a gap. One of these degrades every task above it, and the run. */
-const FINDERS: GapFinder[] = [findResultGaps, findLostHistory, findFailedWrites, findRefusedKeys];
+/**
+ * Each way in which a task's own work can leave a gap. One of these degrades every task above it, and the run.
+ * The first gap is given as the run's cause, so a refused key comes before the write that it made fail.
+ */
+const FINDERS: GapFinder[] = [findRefusedKeys, findFailedWrites, findResultGaps, findLostHistory];
 
 const INCOMPLETE = "incomplete";
 

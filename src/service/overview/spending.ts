@@ -5,8 +5,8 @@ import { dailyPool } from "../../journal/store.ts";
 const MAX_QUOTAS = 5;
 
 async function readPool({ store }: Worker, pool: string) {
-  const [spent, assumed_usd] = await Promise.all([store.overview.readSpent(pool), store.assumed(pool)]);
-  return { used_usd: roundUsd(Math.max(spent, 0)), assumed_usd };
+  const [spent, assumed_usd] = await Promise.all([store.spent(pool), store.assumed(pool)]);
+  return { used_usd: roundUsd(spent), assumed_usd };
 }
 
 /** The UTC day's spending as the caps count it, so with that of tests and evaluations. The fullest quotas come first. */

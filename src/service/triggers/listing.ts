@@ -56,6 +56,6 @@ export async function showTrigger(worker: Worker, slug: string) {
     last_at: last ? toIso(last.at) : null,
     last: last ? await showFiring(worker, last) : null,
     max_daily_usd: project.getQuota(undefined, caller).value,
-    used_today_usd: roundUsd(await store.drawn(dailyPool(now, caller))),
+    used_today_usd: roundUsd(await store.spent(dailyPool(now, caller))),
   };
 }

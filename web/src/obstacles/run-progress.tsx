@@ -1,3 +1,5 @@
+import { useApi } from "../api.ts";
+import { Note } from "../ui/states.tsx";
 import type { ReactNode } from "react";
 import type { RunStatus } from "../../../src/journal/events.ts";
 import { ObstacleNotes } from "./obstacle-notes.tsx";
@@ -21,9 +23,20 @@ export function describeProgress(run: Pick<RunObstacles, "status" | "degraded" |
     : SAID[run.status];
 }
 
+/** Whoever approved a write must not go away thinking that it was made. */
+function Shortfall({ id, summary }: { id: string; summary: string }): ReactNode {
+  const { reason, gaps = [] } = useApi("GET /runs/{id}", { id }).data ?? {};
+  return (
+    <Note tone="warning">
+      <strong>{summary}</strong> {reason?.message ?? gaps.map(({ message }) => message).join(" ")}
+    </Note>
+  );
+}
+
 /** How a run stands, for a view that does not follow it. */
 export function RunProgress({ id }: { id: string }): ReactNode {
   const found = useObstacles(id);
   if (found?.status === "working" && found.obstacles.length > 0) return <ObstacleNotes found={found} />;
+  if (found?.status === "failed" || found?.degraded) return <Shortfall id={id} summary={describeProgress(found)} />;
   return found && <p className="small">{describeProgress(found)}</p>;
 }

@@ -6,9 +6,11 @@ import { describeCost, Findings, useModelCheck } from "../keys/model-check.tsx";
 import { Button } from "../ui/buttons.tsx";
 import { ErrorNote } from "../ui/states.tsx";
 
+export type CheckOutcome = "passed" | "warned" | "skipped";
+
 interface CheckStepProps {
   listed: Answer<"GET /models">["models"][number] | undefined;
-  onDone(isChecked: boolean): void;
+  onDone(outcome: CheckOutcome): void;
 }
 
 export function CheckStep({ listed, onDone }: CheckStepProps): ReactNode {
@@ -16,6 +18,7 @@ export function CheckStep({ listed, onDone }: CheckStepProps): ReactNode {
   const check = useModelCheck(maxUsd ?? 0, listed?.model);
   const checks = (check.data?.models[0] ?? listed)?.checks ?? {};
   const works = check.isSuccess && Object.values(checks).every(({ level }) => level !== "fault");
+  const hasWarning = Object.values(checks).some(({ level }) => level === "warning");
   const buttons = useRef<HTMLDivElement>(null);
   const [storedKeys, setStoredKeys] = useState(0);
   // A new key outdates the findings, and the button that stored it goes with them.
@@ -43,12 +46,12 @@ export function CheckStep({ listed, onDone }: CheckStepProps): ReactNode {
             label={works ? "Continue" : label}
             className="primary"
             aria-disabled={check.isPending}
-            onClick={() => (works ? onDone(true) : check.mutate())}
+            onClick={() => (works ? onDone(hasWarning ? "warned" : "passed") : check.mutate())}
           />
         )}
         {checks.key?.level === "fault" &&
           checks.key.variables.map((name) => <KeyButton key={name} name={name} onSaved={takeKey} />)}
-        {!works && <Button label="Skip the check" onClick={() => onDone(false)} />}
+        {!works && <Button label="Skip the check" onClick={() => onDone("skipped")} />}
       </div>
     </>
   );

@@ -5,7 +5,7 @@ import { useMe } from "../session.ts";
 import { Button, ButtonLink } from "../ui/buttons.tsx";
 import { Page } from "../ui/page.tsx";
 import { Loaded, Note } from "../ui/states.tsx";
-import { CheckStep } from "./check-step.tsx";
+import { type CheckOutcome, CheckStep } from "./check-step.tsx";
 import { ModelStep } from "./model-step.tsx";
 import type { FirstSteps } from "./providers.ts";
 import { TeamStep } from "./team-step.tsx";
@@ -51,11 +51,17 @@ function Step({ place, current, title, outcome, action, children }: StepProps): 
   );
 }
 
+const CHECK_OUTCOMES = {
+  passed: "The model works.",
+  warned: "The model answers, but the check had warnings.",
+  skipped: undefined,
+};
+
 function Steps({ steps }: { steps: FirstSteps }): ReactNode {
   const { model, team, may_choose_model } = steps;
   const listing = useApi("GET /models", {});
   const [reopened, setReopened] = useState<number>();
-  const [check, setCheck] = useState<"passed" | "skipped">();
+  const [check, setCheck] = useState<CheckOutcome>();
   const listed = listing.data?.models.find((one) => one.model === model);
   const lacksKey = listed?.checks.key?.verdict === "missing";
   const isPastCheck = check !== undefined || (team !== null && !lacksKey);
@@ -70,8 +76,8 @@ function Steps({ steps }: { steps: FirstSteps }): ReactNode {
     setCheck(undefined);
     setReopened(2);
   }
-  function leaveCheck(isChecked: boolean): void {
-    setCheck(isChecked ? "passed" : "skipped");
+  function leaveCheck(outcome: CheckOutcome): void {
+    setCheck(outcome);
     setReopened(undefined);
   }
   return (
@@ -95,7 +101,7 @@ function Steps({ steps }: { steps: FirstSteps }): ReactNode {
         place={2}
         current={current}
         title="Check it"
-        outcome={check === "passed" && "The model works."}
+        outcome={check && CHECK_OUTCOMES[check]}
         action={model && check !== "passed" && renderOpener("Check", 2)}
       >
         <Loaded query={listing}>{() => <CheckStep listed={listed} onDone={leaveCheck} />}</Loaded>
