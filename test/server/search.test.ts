@@ -225,6 +225,21 @@ test("no request can keep the other runs from being listed or found", async () =
   expect(await dept.runs()).toHaveLength(odd.length + 1);
 });
 
+test("a long name over a long list keeps nobody from the runs or the inbox", async () => {
+  const rig = await setUp({
+    agents: ({ tool }) => ({ desk: { tools: [tool("refund", GATED)] } }),
+    replies: { desk: call("refund") },
+  });
+  const server = await startServer(rig);
+  const token = await server.admit("desk", "alice");
+  const body = { name: "desk", input: { ["k".repeat(40_000)]: Array(15_000).fill(1) } };
+  expect((await server.api("POST", "/runs?wait=true", { token, body })).body.status).toBe("waiting");
+  const paths = ["/runs", "/runs?search=kkk", "/pendings"];
+  const statuses = [];
+  for (const path of paths) statuses.push((await server.api("GET", path)).status);
+  expect(statuses).toEqual([200, 200, 200]);
+});
+
 test("an import is indexed, with its trials hidden, and a pruned run leaves the index and the store", async () => {
   const rig = await setUp({
     replies: { desk: "Noted" },

@@ -29,7 +29,9 @@ function shorten(text: string, length: number): string {
 function collectFields(value: unknown, key: string, fields: [string, string][]): void {
   if (fields.length >= MAX_FIELDS || value === null || value === "") return;
   if (Array.isArray(value)) for (const item of value) collectFields(item, key, fields);
-  else if (isRecord(value)) for (const [name, inner] of Object.entries(value)) collectFields(inner, name, fields);
+  else if (isRecord(value))
+    // Each item of a list repeats the name.
+    for (const [name, inner] of Object.entries(value)) collectFields(inner, truncate(name, REQUEST_LENGTH), fields);
   else fields.push([key, shorten(String(value), REQUEST_LENGTH)]);
 }
 
