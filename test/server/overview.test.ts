@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { startRun } from "../../src/engine/start.ts";
 import { openQueue } from "../notify/rig.ts";
@@ -135,4 +137,20 @@ test("a project says whether it has an agent, and a model with its key", async (
   expect((await api("GET", "/overview")).body).toMatchObject({ has_agent: false, has_model: false });
   expect((await api("PUT", "/keys/LAB_KEY", { body: { value: "dummy-key-for-the-lab" } })).body.detail).toBeUndefined();
   expect((await api("GET", "/overview")).body).toMatchObject({ has_agent: false, has_model: true, keys: [] });
+});
+
+test("any admin sets or lowers the daily cap, only the server's own raises it, and dept.yaml keeps its comments", async () => {
+  const dir = makeFolder({ "dept.yaml": "# Ours\ntimezone: UTC\n" });
+  const server = await startServer({ dir });
+  const token = await server.tokenFor("admin", "maria");
+  const set = (max_daily_usd, as) => server.api("PUT", "/daily-cap", { token: as, body: { max_daily_usd } });
+  const statuses = [];
+  for (const [usd, as] of [[5, token], [4, token], [6, token], [-1], [0], [7]])
+    statuses.push((await set(usd, as)).status);
+  expect(statuses).toEqual([200, 200, 403, 400, 200, 200]);
+  expect(readFileSync(join(dir, "dept.yaml"), "utf8")).toBe("# Ours\ntimezone: UTC\nmax_daily_usd: 7\n");
+  expect((await server.api("GET", "/overview")).body.spending.max_daily_usd).toBe(7);
+
+  const empty = await startServer({ dir: makeFolder() });
+  expect((await empty.api("PUT", "/daily-cap", { body: { max_daily_usd: 2 } })).body).toEqual({ max_daily_usd: 2 });
 });

@@ -102,6 +102,7 @@ const TABLE = {
   "POST /api/v1/triggers/:name/resume": ADMIN,
   "GET /api/v1/overview": READERS,
   "GET /api/v1/usage": TOKENS,
+  "PUT /api/v1/daily-cap": ADMIN,
   "GET /api/v1/exposure": READERS,
   "PUT /api/v1/exposure/:name": ADMIN,
   "DELETE /api/v1/exposure/:name": ADMIN,

@@ -19,7 +19,7 @@ import { runRoutes } from "./runs.ts";
 import { sessionRoutes } from "./session.ts";
 import { signInRoutes } from "./sign-ins.ts";
 import { triggerRoutes } from "./triggers.ts";
-import { usageRoute } from "./usage.ts";
+import { dailyCapRoute, usageRoute } from "./usage.ts";
 
 const ROUTES = [
   ...sessionRoutes,
@@ -37,6 +37,7 @@ const ROUTES = [
   ...triggerRoutes,
   overviewRoute,
   usageRoute,
+  dailyCapRoute,
   ...accessRoutes,
 ] as const;
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { EVERY_ROLE } from "../../service/principal.ts";
+import { ADMINS, EVERY_ROLE } from "../../service/principal.ts";
 import { USAGE_KEYS } from "../../service/usage.ts";
 import { route } from "./route.ts";
 import * as schemas from "./schemas.ts";
@@ -23,4 +23,13 @@ export const usageRoute = route("GET /usage", {
   }),
   response: z.object({ usage: z.array(schemas.usageRow), cost_usd: z.number(), assumed_usd: schemas.assumed }),
   handle: ({ client, query: { by, ...filter } }) => client.usage.sum(by, filter),
+});
+
+export const dailyCapRoute = route("PUT /daily-cap", {
+  operation: "setDailyCap",
+  summary: "Write max_daily_usd into dept.yaml. Only the server's own admin token can raise it",
+  roles: ADMINS,
+  body: z.strictObject({ max_daily_usd: z.number().min(0).max(1e9) }),
+  response: z.object({ max_daily_usd: z.number().nullable() }),
+  handle: ({ client, body }) => client.usage.setDailyCap(body.max_daily_usd),
 });

@@ -2,7 +2,7 @@ import { DeptError, refuse } from "../../base/errors.ts";
 import { roundUsd } from "../../base/money.ts";
 import type { Identity } from "../../journal/access-store.ts";
 import { dailyPool, OPERATOR } from "../../journal/store.ts";
-import { EVERY_ROLE, READERS } from "../principal.ts";
+import { ADMINS, EVERY_ROLE, READERS, SERVERS_ADMIN } from "../principal.ts";
 import { allow, type Scope } from "../scopes/scope.ts";
 import { type MarkedRow, markUnpriced, sumBy, type UsageFilter, type UsageKey } from "../usage.ts";
 
@@ -37,6 +37,12 @@ export function bindUsage(scope: Scope) {
     sum: allow(scope, EVERY_ROLE, (keys: readonly UsageKey[], filter: UsageFilter = {}) =>
       sumBy(readPages(filter), keys.filter(scope.show.usageKey)),
     ),
+
+    /** Any admin may tighten it. Raising it is left to whoever has the project's folder or has started the server. */
+    setDailyCap: allow(scope, ADMINS, async (usd: number) => {
+      const { setDailyCap } = await import("../../authoring/daily-cap.ts");
+      return { max_daily_usd: await setDailyCap(worker, usd, !scope.role || scope.name === SERVERS_ADMIN) };
+    }),
 
     /** A caller's limits as they apply, and how much of its quota it has used today. */
     getQuota: allow(scope, READERS, async (caller: Identity) => {

@@ -13,6 +13,8 @@ const MIN_START_LENGTH = 3;
 const WORD_AND_JOINER = /([\p{L}\p{N}\p{M}]+)(?=([-_.@/+\u2010-\u2013]{1,2})[\p{L}\p{N}]|)/gu;
 /** No word has so many, and putting them in order takes quadratic time. */
 const PILED_MARKS = /(?:[\p{M}\p{Default_Ignorable_Code_Point}]|\u0640|\uff9e|\uff9f){32}/gu;
+/** People also type `A-1002` and `O'Neil` as one word. */
+const TYPED_AS_ONE = /(?<![\p{L}\p{N}])(?:(\p{L}{1,8})[-\u2010-\u2013](\d{1,20})|(\p{L})['\u2019](\p{L}{3,40}))/gu;
 const UMLAUT = /[äöüøå]|\u0308|\u030a/i;
 const RUN_ID_START = /^[0-9a-f]{6,20}$/;
 const QUALIFIED_CONTEXT = /^[^/]+\/[^/]+\/./;
@@ -35,10 +37,12 @@ function* splitWords(text: string): Iterable<{ word: string; before?: string }> 
 /** In the order of the text, with repeats. */
 export function* listTerms(given: string): Iterable<string> {
   const text = given.replace(PILED_MARKS, " ");
-  for (const { word, before } of splitWords(toIndexedText(text))) {
+  const folded = toIndexedText(text);
+  for (const { word, before } of splitWords(folded)) {
     yield word;
     if (before) yield joinParts(before, word);
   }
+  for (const [, ...parts] of folded.matchAll(TYPED_AS_ONE)) yield parts.join("");
   if (!UMLAUT.test(text)) return;
   const chunks = text.split(/\s+/).filter((chunk) => UMLAUT.test(chunk));
   // Some letters fold into spaces or punctuation, which no term may hold.
@@ -71,7 +75,8 @@ function planChunk(chunk: string, { withHidden, isLoose }: SearchTerms): Search[
     const isStart = isLoose || (word.length >= MIN_START_LENGTH && !/^\d+$/.test(word));
     if (before) {
       const isOwnId = before === "run" || before === "ctx";
-      return [find({ term: joinParts(before, word), isStart: !isPartOfId && (isStart || isOwnId) })];
+      const asOne = /^\p{L}+ \d+$/u.test(`${before} ${word}`) ? [{ term: before + word, isStart: false }] : [];
+      return [find({ term: joinParts(before, word), isStart: !isPartOfId && (isStart || isOwnId) }, ...asOne)];
     }
     if (isPartOfId) return [];
     const forms = [word, spellings.get(word) ?? []].flat().map((term) => ({ term, isStart }));

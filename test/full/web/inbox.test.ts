@@ -150,7 +150,19 @@ test("UI3: after an approval, a run that lacks a key says so in the inbox and in
   expect(rig.sent()).toHaveLength(1);
 });
 
-test("UI4: a member's budget and a quota are raised where they are shown, and a daily cap says when it ends", async () => {
+test("an approver is told when the write then fails, and the home view leads to the key that was refused", async () => {
+  const rig = await setUpBilling(GATED, {
+    tools: { refund: (_request, response) => void response.writeHead(401).end() },
+  });
+  await (await rig.run(REQUEST)).dept.close();
+  const page = await openPage(await startServer(rig), "/inbox");
+  await decide(page.getByRole("article"), "Approve");
+  await page.locator(".pending [data-tone=warning]").getByText("A call of refund by billing failed").waitFor();
+  await page.getByRole("link", { name: "Home" }).click();
+  await page.getByRole("link", { name: "Check the keys" }).waitFor();
+});
+
+test("UI4: a member's budget and a quota are raised where they are shown, and so is the daily cap", async () => {
   const prices = { "lab/small": { input: 0, output: 300 }, "lab/free": { input: 0, output: 0 } };
   const rig = await setUp({
     replies: {
@@ -179,8 +191,18 @@ test("UI4: a member's budget and a quota are raised where they are shown, and a 
   expect(await page.evaluate(() => document.activeElement === document.body)).toBe(false);
 
   await page.goto(`${server.url}/runs/${(await start("clerk")).run_id}`);
-  await page.getByText(/daily cap is \$0.50, with \$0.30 spent today.*\$0.60.*midnight UTC.*dept.yaml/).waitFor();
+  await page.getByText(/daily cap is \$0.50, with \$0.30 spent today.*\$0.60.*midnight UTC/).waitFor();
   await expectSound(page, "run-daily-cap");
   await button(page, "Resume").click();
   expect(await button(dialog, "Resume").isDisabled()).toBe(true);
+  await dialog.getByRole("link", { name: "Home" }).click();
+  await button(page, "Change the cap").click();
+  await dialog.getByRole("textbox").fill("0.6");
+  await expectSound(page, "daily-cap");
+  await page.keyboard.press("Enter");
+  await page.getByText("The daily cap is now $0.60").waitFor();
+  await page.goBack();
+  await button(page, "Resume").click();
+  await button(dialog, "Resume").click();
+  await page.getByRole("status").getByText("Completed", { exact: true }).waitFor();
 });

@@ -5,6 +5,7 @@ import { usd } from "../format.ts";
 import { describeCaller } from "../runs/owner.ts";
 import { useMe } from "../session.ts";
 import { Badge } from "../ui/states.tsx";
+import { CapButton } from "./cap-button.tsx";
 import { Panel } from "./parts.tsx";
 import { countOf, type Overview } from "./words.ts";
 
@@ -73,6 +74,7 @@ function Quota({ quota }: { quota: Spending["quotas"][number] }): ReactNode {
 
 export function SpendingPanel({ spending }: { spending: Spending }): ReactNode {
   const { used_usd, max_daily_usd: cap, quotas, other_quotas } = spending;
+  const { isAdmin } = useMe();
   return (
     <Panel title="Spent today" aside={<Link href="/usage?period=today">See on what</Link>}>
       <div className="stack tight">
@@ -83,11 +85,8 @@ export function SpendingPanel({ spending }: { spending: Spending }): ReactNode {
         </p>
         {cap !== null && <Bar pool={spending} />}
         <Assumed pool={spending} />
-        {isNearCap(spending) && (
-          <p className="small muted">
-            The cap is <code>max_daily_usd</code> in dept.yaml. It starts again at midnight UTC.
-          </p>
-        )}
+        {isNearCap(spending) && <p className="small muted">It starts again at midnight UTC.</p>}
+        {isAdmin && <CapButton cap={cap} />}
       </div>
       {quotas.length > 0 && (
         <ul className="plain stack home-quotas" aria-label="Quotas">

@@ -42,10 +42,20 @@ const formatAmount = (amount: number): string => usd(amount).replace(/(\.\d\d+?)
 export const formatLimit = (stop: LimitStop, value: number): string =>
   isMoney(stop) ? formatAmount(value) : value.toLocaleString("en");
 
+function WhereToRaise({ caller, file }: { caller?: string; file: string }): ReactNode {
+  const [, trigger] = /^trigger:(.+)/.exec(caller ?? "") ?? [];
+  if (caller && !trigger) return ` To raise it, set max_daily_usd under callers in ${file}.`;
+  return (
+    <>
+      {" "}
+      Change it on <Link href={trigger ? path`/triggers/${trigger}` : "/"}>{trigger ? "the trigger" : "Home"}</Link>.
+    </>
+  );
+}
+
 /** A limit that still stops a run: how much is needed, and for a day's limit when or how that ends. */
 export function LimitLine({ stop }: { stop: LimitStop }): ReactNode {
   const { limit, used, resets_at, file } = stop;
-  const [, trigger] = /^trigger:(.+)/.exec(stop.caller ?? "") ?? [];
   const spent = used && isMoney(stop) ? `, with ${formatAmount(used)} spent${isDaily(stop) ? " today" : ""}` : "";
   const reset = resets_at
     ? `It starts afresh at midnight UTC, which is ${formatMoment(resets_at)} here.`
@@ -55,19 +65,7 @@ export function LimitLine({ stop }: { stop: LimitStop }): ReactNode {
       {nameLimit(stop)} is {formatLimit(stop, limit)}
       {spent}. It must be at least <strong>{formatLimit(stop, roundNeed(stop))}</strong> for the work to go on.
       {isDaily(stop) && ` ${reset}`}
-      {trigger ? (
-        <>
-          {" "}
-          <Link href={path`/triggers/${trigger}`}>Change it on the trigger</Link>.
-        </>
-      ) : (
-        file && (
-          <>
-            {" "}
-            To raise it, set <code>max_daily_usd</code> {stop.caller && "under callers "}in {file}.
-          </>
-        )
-      )}
+      {file && <WhereToRaise caller={stop.caller} file={file} />}
     </p>
   );
 }

@@ -86,7 +86,7 @@ function Steps({ steps }: { steps: FirstSteps }): ReactNode {
         place={1}
         current={current}
         title="Add a model's key"
-        outcome={model}
+        outcome={model && (may_choose_model ? model : `${model}. To use another, choose it for each agent.`)}
         action={may_choose_model && renderOpener("Change", 1)}
       >
         {may_choose_model ? (
