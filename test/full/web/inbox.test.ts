@@ -152,7 +152,7 @@ test("UI3: after an approval, a run that lacks a key says so in the inbox and in
 
 test("an approver is told when the write then fails, and the home view leads to the key that was refused", async () => {
   const rig = await setUpBilling(GATED, {
-    tools: { refund: (_request, response) => void response.writeHead(401).end() },
+    handlers: { refund: (_request, response) => void response.writeHead(401).end() },
   });
   await (await rig.run(REQUEST)).dept.close();
   const page = await openPage(await startServer(rig), "/inbox");
