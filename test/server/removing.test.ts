@@ -27,7 +27,8 @@ test("UI9: a removal says what uses it, breaks nothing, needs the version that w
   const rig = await setUp({ team: pipeline(["a", "b"]), replies: { a: "A", b: "B" }, files });
   const { api, admit, listUses, remove, read } = await serve(rig);
   const token = await admit("team");
-  const call = async () => (await api("POST", "/runs?wait=true", { token, body: { name: "team", input: "Go" } })).status;
+  const call = async () =>
+    (await api("POST", "/runs?wait=true", { token, body: { name: "team", input: "Go" } })).status;
   const before = ["departments/team.yaml", ...Object.keys(files)].map(read);
 
   expect(await listUses("/agents/a")).toEqual(["department team blocks"]);

@@ -1,7 +1,7 @@
-import { useApi } from "../api.ts";
-import { Note } from "../ui/states.tsx";
 import type { ReactNode } from "react";
 import type { RunStatus } from "../../../src/journal/events.ts";
+import { useApi } from "../api.ts";
+import { Note } from "../ui/states.tsx";
 import { ObstacleNotes } from "./obstacle-notes.tsx";
 import { type RunObstacles, useObstacles } from "./use-obstacles.ts";
 
