@@ -118,7 +118,7 @@ test("a search finds a run that is queued, at work or waiting, and what it adds 
 test("a run that was indexed while it waited is found by what it does after a decision", async () => {
   const rig = await setUp({
     agents: ({ tool }) => ({ desk: { tools: [tool("look", READ_ONLY), tool("refund", GATED)] } }),
-    replies: { desk: [call("refund", { amount: 7001 }), call("look", { amount: 7002 }), never] },
+    replies: { desk: [call("refund", { amount: 7001 }), call("look", { amount: 7002 }), () => never] },
   });
   const dept = await rig.open();
   const { run_id, pending } = await finish(dept, "Kettle");
