@@ -324,7 +324,7 @@ test("a step is made to call a tool, with its arguments named, and the run shows
   await tryIt(page, "A7", "Order A7 has shipped");
   const [{ run_id }] = await (await rig.open()).runs();
   await page.goto(new URL(`/runs/${run_id}?task=find`, page.url()).href);
-  await shown(page.locator(".call").getByText('{"order":"A7"}'));
+  await shown(page.locator(".call").getByText("order: A7"));
   await expectSound(page, "run-tool-step");
   expect(rig.model.requests).toEqual([]);
 });

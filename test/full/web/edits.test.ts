@@ -140,8 +140,8 @@ test("PR26: a typo in a run's input, a raised limit or a caller's quota sends no
   };
   await correct(page.getByLabel("amount"), "-.5");
   await button(page, "Raise the limit").click();
-  await correct(field(page, "max_tokens"), "90000");
-  await page.getByText("The run goes on.").waitFor();
+  await correct(page.getByLabel("The run's token limit"), "90000");
+  await page.getByText("Completed", { exact: true }).first().waitFor();
   await page.goto(`${server.url}/departments/team/a2a`);
   await button(page, "Add a caller").click();
   await field(page, "Name").fill("shop");

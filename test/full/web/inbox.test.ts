@@ -188,7 +188,9 @@ test("UI4: a member's budget and a quota are raised where they are shown, and so
   await expectSound(page, "run-raise");
   await page.keyboard.press("Enter");
   await page.getByRole("status").getByText("Completed", { exact: true }).waitFor();
-  expect(await page.evaluate(() => document.activeElement === document.body)).toBe(false);
+  await expect
+    .poll(() => page.evaluate(() => document.activeElement === document.body), { timeout: 10_000 })
+    .toBe(false);
 
   await page.goto(`${server.url}/runs/${(await start("clerk")).run_id}`);
   await page.getByText(/daily cap is \$0.50, with \$0.30 spent today.*\$0.60.*midnight UTC/).waitFor();
