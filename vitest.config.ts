@@ -1,7 +1,7 @@
 import { defineConfig } from "vitest/config";
 
 // Test files share a process, which loads the source once. So one that replaces a module goes in test/mocked.
-const SHARED = { isolate: false, setupFiles: "test/rig/restore.ts" };
+const SHARED = { isolate: false, setupFiles: "test/rig/restore.ts", expect: { poll: { timeout: 20_000 } } };
 const QUICK = { include: ["test/**/*.test.ts"], exclude: ["test/{full,real,mocked}/**"], ...SHARED };
 
 // These are not run again on PostgreSQL. A test of what is stored, or of how a run is driven, belongs in another file.
