@@ -80,7 +80,9 @@ export async function expectSound(page, name) {
   for (const [size, viewport, colorScheme] of looks) {
     await page.setViewportSize(viewport);
     await page.emulateMedia({ colorScheme });
-    expect(await findViolations(page), `${name}, ${size}, ${colorScheme}`).toEqual([]);
+    // A view whose code is still loading has no heading yet.
+    const patience = { message: `${name}, ${size}, ${colorScheme}`, timeout: 120_000, interval: 500 };
+    await expect.poll(() => findViolations(page), patience).toEqual([]);
     const overflow = () => page.locator("main").evaluate((main) => main.scrollWidth - main.clientWidth);
     await expect.poll(overflow, { message: `${name} is too wide for a ${size}`, timeout: 10_000 }).toBe(0);
     if (!SHOTS) continue;
