@@ -1,11 +1,8 @@
 import { DeptError } from "../base/errors.ts";
 import { refuseBadSettings } from "../definitions/catalog.ts";
-import { parseSource } from "../definitions/parse/read-source.ts";
-import type { ProjectDefinition } from "../definitions/schemas/project.ts";
 import type { Worker } from "../engine/worker.ts";
-import { readVersioned, writeDefinition } from "./definition-file.ts";
 import { getDir } from "./drafts.ts";
-import { rewriteFile } from "./rewrite/text.ts";
+import { editSettings } from "./edit-settings.ts";
 
 /** Writes `max_daily_usd` into dept.yaml, which keeps its comments. Gives the cap as it then holds. */
 export async function setDailyCap(worker: Worker, usd: number, mayRaise: boolean): Promise<number | null> {
@@ -14,13 +11,13 @@ export async function setDailyCap(worker: Worker, usd: number, mayRaise: boolean
   const { catalog } = worker.project;
   refuseBadSettings(catalog);
   const { file } = catalog.project;
-  const onDisk = await readVersioned(dir, file);
-  const written = ((await parseSource(file, onDisk.text)).value ?? {}) as ProjectDefinition;
-  if (!mayRaise && usd > (written.max_daily_usd ?? usd)) {
-    const remedy = `Open the link that \`dept serve\` printed, or change max_daily_usd in ${file}.`;
-    throw new DeptError("forbidden", "Only whoever started the server can raise the daily cap.", remedy);
-  }
-  writeDefinition(dir, onDisk, await rewriteFile(file, onDisk.text, { ...written, max_daily_usd: usd }));
+  await editSettings(dir, file, (written) => {
+    if (!mayRaise && usd > (written.max_daily_usd ?? usd)) {
+      const remedy = `Open the link that \`dept serve\` printed, or change max_daily_usd in ${file}.`;
+      throw new DeptError("forbidden", "Only whoever started the server can raise the daily cap.", remedy);
+    }
+    return { ...written, max_daily_usd: usd };
+  });
   await worker.refresh();
   return worker.project.maxDailyUsd ?? null;
 }

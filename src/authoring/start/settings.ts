@@ -3,12 +3,11 @@ import { join } from "node:path";
 import { DeptError } from "../../base/errors.ts";
 import { makeStateFolder } from "../../base/state-folder.ts";
 import { refuseBadSettings } from "../../definitions/catalog.ts";
-import { parseSource } from "../../definitions/parse/read-source.ts";
 import { defaultModel } from "../../definitions/providers/providers.ts";
 import type { ProjectDefinition } from "../../definitions/schemas/project.ts";
 import type { Project } from "../../engine/project.ts";
-import { readVersioned, writeDefinition } from "../definition-file.ts";
-import { rewriteFile } from "../rewrite/text.ts";
+import { readVersioned } from "../definition-file.ts";
+import { editSettings } from "../edit-settings.ts";
 import { scaffold } from "./scaffold.ts";
 
 // dept.yaml is the operator's. The first steps may give it a model only while the operator has given the project none,
@@ -49,9 +48,7 @@ export async function changeSettings(project: Project, change: (written: Project
   const { dir } = project.host;
   const { file } = project.catalog.project;
   if (!existsSync(join(dir, file))) scaffold(dir);
-  const onDisk = await readVersioned(dir, file);
-  const written = ((await parseSource(file, onDisk.text)).value ?? {}) as ProjectDefinition;
-  const version = writeDefinition(dir, onDisk, await rewriteFile(file, onDisk.text, change(written)));
+  const version = await editSettings(dir, file, change);
   makeStateFolder(join(dir, ".dept"));
   writeFileSync(getMarkFile(project), version ?? "");
 }

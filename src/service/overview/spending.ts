@@ -6,7 +6,7 @@ const MAX_QUOTAS = 5;
 
 async function readPool({ store }: Worker, pool: string) {
   const [spent, assumed_usd] = await Promise.all([store.spent(pool), store.assumed(pool)]);
-  return { used_usd: roundUsd(spent), assumed_usd };
+  return { used_usd: spent, assumed_usd };
 }
 
 /** The UTC day's spending as the caps count it, so with that of tests and evaluations. The fullest quotas come first. */

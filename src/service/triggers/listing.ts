@@ -1,4 +1,3 @@
-import { roundUsd } from "../../base/money.ts";
 import { openSchedule, readSchedule } from "../../definitions/schedule.ts";
 import { describeSource, listKinds, nameTriggerCaller } from "../../definitions/schemas/trigger.ts";
 import { listSecretVariables, type Webhook } from "../../definitions/schemas/webhook.ts";
@@ -56,6 +55,6 @@ export async function showTrigger(worker: Worker, slug: string) {
     last_at: last ? toIso(last.at) : null,
     last: last ? await showFiring(worker, last) : null,
     max_daily_usd: project.getQuota(undefined, caller).value,
-    used_today_usd: roundUsd(await store.spent(dailyPool(now, caller))),
+    used_today_usd: await store.spent(dailyPool(now, caller)),
   };
 }
